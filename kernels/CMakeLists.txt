@@ -1,0 +1,23 @@
+find_package(hwy 1.0 REQUIRED)
+
+file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.cpp)
+file(GLOB kernel_sources CONFIGURE_DEPENDS */*.cpp)
+list(REMOVE_ITEM kernel_sources ${runtime_sources})
+if(WARPMARK_HAS_CUDA)
+  file(GLOB cuda_runtime_sources CONFIGURE_DEPENDS runtime/cuda/*.cpp runtime/cuda/*.cu)
+  file(GLOB cuda_kernel_sources CONFIGURE_DEPENDS */*.cu)
+  list(FILTER runtime_sources EXCLUDE REGEX "without_cuda.cpp$")
+endif()
+
+add_library(warpmark_runtime STATIC ${runtime_sources} ${cuda_runtime_sources})
+target_include_directories(warpmark_runtime PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(warpmark_runtime PUBLIC WARPMARK_HAS_CUDA=$<BOOL:${WARPMARK_HAS_CUDA}>)
+target_link_libraries(warpmark_runtime PUBLIC fmt::fmt OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+if(WARPMARK_HAS_CUDA)
+  # The static runtime lets the program start where there is no driver.
+  target_link_libraries(warpmark_runtime PUBLIC CUDA::cudart_static)
+endif()
+
+add_library(warpmark_kernels STATIC ${kernel_sources} ${cuda_kernel_sources})
+add_library(warpmark::kernels ALIAS warpmark_kernels)
+target_link_libraries(warpmark_kernels PUBLIC warpmark_runtime PRIVATE hwy::hwy)

@@ -1,0 +1,67 @@
+// What a variant sees while it runs. The same variant code works under every transfer, because the context
+// decides where each array lives and performs, counts and times every copy.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+#include "kernels/runtime/host_arrays.hpp"
+#include "kernels/runtime/layout.hpp"
+#include "kernels/runtime/portability.hpp"
+
+namespace warpmark {
+
+class Context {
+ public:
+  Context() = default;
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  virtual ~Context() = default;
+
+  /// The array where this variant computes: on the device for a GPU variant. Under `overlapped` it is the
+  /// part that belongs to the current chunk. Results reached this way are brought back at the end.
+  template <class T>
+  std::span<T> operator[](Array<T> array) {
+    return elements_of<T>(compute_view(array.index));
+  }
+
+  /// The array's host side, as it stands. A result that is only reached this way is not copied at all.
+  template <class T>
+  std::span<T> host(Array<T> array) {
+    return elements_of<T>(host_view(array.index));
+  }
+
+  /// Waits for the stream and makes the device's values readable on the host.
+  template <class T>
+  std::span<T> to_host(Array<T> array) {
+    download(array.index);
+    return host(array);
+  }
+
+  /// Makes the host's values readable by later work on the stream.
+  template <class T>
+  void to_device(Array<T> array) {
+    upload(array.index);
+  }
+
+  /// Runs host work that is part of a GPU variant's computation, and so counts towards `compute`.
+  void stage(std::string_view name, auto&& host_work) {
+    begin_stage();
+    host_work();
+    end_stage(name);
+  }
+
+  /// Where a GPU variant queues its work.
+  virtual Stream stream() { return nullptr; }
+
+ protected:
+  virtual Bytes compute_view(std::size_t index) = 0;
+  virtual Bytes host_view(std::size_t index) = 0;
+  virtual void download(std::size_t /*index*/) {}
+  virtual void upload(std::size_t /*index*/) {}
+  virtual void begin_stage() {}
+  virtual void end_stage(std::string_view /*name*/) {}
+};
+
+}  // namespace warpmark

@@ -1,0 +1,50 @@
+#include "kernels/runtime/executor.hpp"
+#include "kernels/runtime/stopwatch.hpp"
+
+namespace warpmark {
+namespace {
+
+class HostExecutor final : public Executor {
+ public:
+  HostExecutor(const Layout& layout, const HostArrays& given)
+      : layout_(layout), given_(given), arrays_(given) {
+    const Stopwatch setup;
+    for (std::size_t i = 0; i < layout.arrays().size(); ++i) {
+      const ArraySpec& array = layout.arrays()[i];
+      if (!array.is_read_only()) arrays_.buffers[i] = allocate_huge(array.bytes());
+    }
+    setup_seconds_ = setup.seconds();
+  }
+
+  void reset(std::byte poison) override {
+    for (std::size_t i = 0; i < layout_.arrays().size(); ++i) {
+      const ArraySpec& array = layout_.arrays()[i];
+      if (array.role == Role::state) copy_bytes(given_.buffers[i].bytes, host_view(i));
+      if (!array.is_given()) fill_bytes(host_view(i), poison);
+    }
+  }
+
+  Timing run(const Body& body) override {
+    const Stopwatch wall;
+    body(*this);
+    return {.seconds = wall.seconds()};
+  }
+
+  const HostArrays& results() override { return arrays_; }
+
+ private:
+  Bytes compute_view(std::size_t index) override { return host_view(index); }
+  Bytes host_view(std::size_t index) override { return arrays_.buffers[index].bytes; }
+
+  const Layout& layout_;
+  const HostArrays& given_;
+  HostArrays arrays_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> make_host_executor(const Layout& layout, const HostArrays& given) {
+  return std::make_unique<HostExecutor>(layout, given);
+}
+
+}  // namespace warpmark

@@ -1,0 +1,27 @@
+// The GPU interface of a build that has no CUDA toolkit: there is never a device.
+#include "kernels/runtime/device.hpp"
+#include "kernels/runtime/executor.hpp"
+
+namespace warpmark {
+namespace {
+
+[[noreturn]] void refuse() { throw NoDevice("no GPU: this program was built without the CUDA toolkit"); }
+
+}  // namespace
+
+void select_device(int /*index*/) { refuse(); }
+
+DeviceInfo describe_device() { refuse(); }
+
+std::optional<DeviceClocks> read_device_clocks() { refuse(); }
+
+std::unique_ptr<Executor> make_transfer_executor(const Layout& /*layout*/, const HostArrays& /*given*/,
+                                                 Transfer /*transfer*/) {
+  refuse();
+}
+
+std::unique_ptr<Executor> make_compute_executor(const Layout& /*layout*/, const HostArrays& /*given*/) {
+  refuse();
+}
+
+}  // namespace warpmark
