@@ -1,0 +1,18 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "compressed_video.cpp$")
+add_library(warpmark_datasets STATIC ${sources})
+add_library(warpmark::datasets ALIAS warpmark_datasets)
+target_link_libraries(warpmark_datasets PUBLIC warpmark_runtime)
+
+# FFmpeg's libraries are large and slow to load, so they are a module that can be left out.
+find_package(PkgConfig)
+if(PkgConfig_FOUND)
+  pkg_check_modules(FFMPEG IMPORTED_TARGET libavformat>=59 libavcodec libavutil libswscale)
+endif()
+if(FFMPEG_FOUND)
+  add_library(warpmark_video MODULE compressed_video.cpp)
+  target_include_directories(warpmark_video PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(warpmark_video PRIVATE PkgConfig::FFMPEG fmt::fmt)
+  install(TARGETS warpmark_video DESTINATION lib COMPONENT video)
+  set(WARPMARK_MODULES warpmark_video PARENT_SCOPE)
+endif()
