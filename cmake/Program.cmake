@@ -1,0 +1,19 @@
+# warpmark_add_program(NAME SOURCE...) builds an executable with every command, over the workloads that its
+# sources register. It is stamped with the git state of the calling project each time it is built.
+function(warpmark_add_program name)
+  set(stamp ${CMAKE_CURRENT_BINARY_DIR}/${name}_stamp.cpp)
+  set(cuda_compiler "")
+  if(WARPMARK_HAS_CUDA)
+    set(cuda_compiler "nvcc ${CMAKE_CUDA_COMPILER_VERSION}")
+  endif()
+  add_custom_target(${name}-stamp
+    COMMAND ${CMAKE_COMMAND} -DOUTPUT=${stamp} -DSOURCE=${PROJECT_SOURCE_DIR} -DBUILD_TYPE=$<CONFIG>
+            "-DCOMPILER=${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}" "-DCUDA_COMPILER=${cuda_compiler}"
+            -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/Stamp.cmake
+    BYPRODUCTS ${stamp}
+    VERBATIM)
+  add_executable(${name} ${ARGN} ${stamp})
+  target_link_libraries(${name} PRIVATE warpmark::main)
+  # On-demand modules, and a bundle's libraries, are found beside the program.
+  set_target_properties(${name} PROPERTIES BUILD_RPATH "$ORIGIN/../lib" INSTALL_RPATH "$ORIGIN/../lib")
+endfunction()

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "harness/json.hpp"
+#include "harness/measure/plan.hpp"
+
+namespace warpmark {
+
+/// The records of a problem's cases, as stored and exported, from the measurements so far. A case that has no
+/// news yet is left out. All derived figures are defined here.
+Json case_records(const PlannedProblem& planned);
+
+}  // namespace warpmark

@@ -1,0 +1,19 @@
+// Runs the Python package that draws the figures.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "harness/json.hpp"
+
+namespace warpmark::cli {
+
+/// The first interpreter that has the plotting libraries: `WARPMARK_PYTHON` if set, or else each `python3` on
+/// the path and then the system's. Throws an `InputError` that says what to install.
+std::string find_python();
+
+/// Returns the files that were written.
+std::vector<std::string> draw_report(const Json& document, const std::filesystem::path& folder);
+
+}  // namespace warpmark::cli

@@ -1,0 +1,131 @@
+#include <omp.h>
+
+#include "harness/cli/commands.hpp"
+#include "harness/formats/wrap.hpp"
+#include "harness/measure/requests.hpp"
+#include "harness/registry.hpp"
+#include "kernels/runtime/executor.hpp"
+
+namespace warpmark::cli {
+namespace {
+
+/// Whether the GPU would finish sooner although it must first be started and sent the data. The rates are
+/// rough, which matters only where the two take about as long.
+bool gpu_would_pay(const Problem& problem, double parts) {
+  constexpr double kStartSeconds = 0.7;
+  constexpr double kCopyBytesPerSecond = 7e9;
+  constexpr double kCpuBytesPerSecond = 15e9;
+  constexpr double kCpuOperationsPerThreadSecond = 1e11;
+  const Work work = problem.work();
+  const double cpu = std::max(work.bytes / kCpuBytesPerSecond,
+                              work.operations / (kCpuOperationsPerThreadSecond * omp_get_max_threads()));
+  return parts * cpu >
+         kStartSeconds + parts * static_cast<double>(problem.layout.bytes()) / kCopyBytesPerSecond;
+}
+
+class Solver final : public PartSolver {
+ public:
+  Solver(const Workload& workload, const Options& options) : workload_(workload), device_(options.device) {
+    if (!options.selection.variants.empty())
+      variant_ = &find_variant(workload, options.selection.variants[0]);
+  }
+
+  HostArrays solve(const Problem& problem, const HostArrays& given, double parts) override {
+    if (variant_ == nullptr) variant_ = &fastest_variant(problem, parts);
+    if (variant_->on_gpu) {
+      if (const auto reason = gpu().why_no_room(problem.layout)) {
+        throw InputError("variant '{}' cannot run here: {}", variant_->name, *reason);
+      }
+    }
+    const auto executor = variant_->on_gpu ? make_transfer_executor(problem.layout, given, Transfer::pageable)
+                                           : make_host_executor(problem.layout, given);
+    executor->reset(std::byte{0xff});
+    executor->run([&](Context& context) { variant_->run(problem, context); });
+    return executor->results();
+  }
+
+  [[nodiscard]] const std::string& variant_name() const { return variant_->name; }
+
+ private:
+  const Variant& fastest_variant(const Problem& problem, double parts) {
+    const auto has = [&](std::string_view name) {
+      return std::ranges::count(workload_.variants, name, &Variant::name) > 0;
+    };
+    if (has("cuda") && (!has("cpu") || gpu_would_pay(problem, parts)) && !gpu().why_no_room(problem.layout)) {
+      return find_variant(workload_, "cuda");
+    }
+    return find_variant(workload_, has("cpu") ? "cpu" : kReference);
+  }
+
+  const Gpu& gpu() {
+    if (!gpu_) gpu_ = find_gpu(device_);
+    return *gpu_;
+  }
+
+  const Workload& workload_;
+  int device_;
+  const Variant* variant_ = nullptr;
+  std::optional<Gpu> gpu_;
+};
+
+Request single_request(const Workload& workload, const Selection& selection) {
+  Choices choices{.input = selection.input, .settings = parse_settings(selection.settings, {&workload})};
+  if (!selection.sizes.empty())
+    choices.size = index_by_name(selection.sizes[0], names_of(kSizeNames), "size");
+  const std::vector<Request> requests = expand_requests(workload, choices);
+  if (std::max({requests.size(), selection.workloads.size(), selection.sizes.size(),
+                selection.variants.size(), selection.threads.size()}) > 1) {
+    throw InputError("solve takes one workload and one value for each option; `run` sweeps lists");
+  }
+  return requests[0];
+}
+
+Json solve_whole(const Workload& workload, Request& request, PartSolver& solver, OutputFile* output) {
+  if (request.input) workload.open(request);
+  const std::unique_ptr<Problem> problem = workload.make(request);
+  require_host_memory(static_cast<double>(problem->layout.bytes()),
+                      request.input ? request.input->string() : problem_name(workload, request, ""));
+  HostArrays given = allocate_given(problem->layout);
+  problem->fill(request, given);
+  const HostArrays solved = solver.solve(*problem, given, 1);
+  if (output != nullptr) problem->write(request, solved, *output);
+  return problem->result(solved);
+}
+
+}  // namespace
+
+int solve(const Options& options) {
+  const Selection& selection = options.selection;
+  const Workload& workload = find_workload(selection.workloads.at(0));
+  Request request = single_request(workload, selection);
+  if (!selection.threads.empty()) omp_set_num_threads(selection.threads[0]);
+  Solver solver(workload, options);
+
+  std::unique_ptr<OutputFile> output;
+  if (options.output) {
+    if (workload.writes.empty()) throw InputError("workload '{}' has no --output", workload.name);
+    if (request.input) require_different_files(*options.output, *request.input);
+    output = std::make_unique<OutputFile>(*options.output);
+  }
+  const Json result = request.input && workload.solve_in_parts
+                          ? workload.solve_in_parts(request, solver, output.get())
+                          : solve_whole(workload, request, solver, output.get());
+  if (output) output->commit();
+
+  if (options.json) {
+    print_json({{"workload", workload.name},
+                {"variant", solver.variant_name()},
+                {"params", request.params},
+                {"result", result}});
+    return kExitFine;
+  }
+  fmt::print("{}", wrap(fmt::format("{} by {}", problem_name(workload, request, ""), solver.variant_name())));
+  for (const auto& item : result.items()) {
+    std::string value = plain_text(item.value());
+    if (item.value().is_array()) std::ranges::replace(value, ',', ' ');
+    fmt::print("{}", wrap(fmt::format("  {}: {}", item.key(), value)));
+  }
+  return kExitFine;
+}
+
+}  // namespace warpmark::cli

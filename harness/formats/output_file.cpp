@@ -1,0 +1,52 @@
+#include "harness/formats/output_file.hpp"
+
+#include <fcntl.h>
+
+#include "kernels/runtime/errors.hpp"
+
+namespace warpmark {
+
+OutputFile::OutputFile(const std::filesystem::path& path) : path_(path) {
+  if (!exists(path) || is_regular_file(path)) {
+    // Following a link first replaces the file that it points to, not the link.
+    path_ = weakly_canonical(path);
+    temporary_ = fmt::format("{}.{}.partial", path_.string(), getpid());
+  }
+  const std::filesystem::path& target = temporary_.empty() ? path_ : temporary_;
+  const int flags = O_WRONLY | O_CLOEXEC | (temporary_.empty() ? 0 : O_CREAT | O_EXCL);
+  file_ = Descriptor(open(target.c_str(), flags, 0666));
+  if (file_.get() < 0) fail();
+  if (is_regular_file(path_)) permissions(temporary_, status(path_).permissions());
+}
+
+OutputFile::~OutputFile() {
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void OutputFile::flush() {
+  for (std::size_t done = 0; done < pending_.size();) {
+    const ssize_t written = ::write(file_.get(), pending_.data() + done, pending_.size() - done);
+    if (written < 0) fail();
+    done += written;
+  }
+  pending_.clear();
+}
+
+void OutputFile::commit() {
+  flush();
+  if (temporary_.empty()) return;
+  if (fdatasync(file_.get()) != 0 || ::rename(temporary_.c_str(), path_.c_str()) != 0) fail();
+  temporary_.clear();
+}
+
+void OutputFile::fail() const {
+  throw InputError("{}: cannot be written: {}", path_.string(), std::generic_category().message(errno));
+}
+
+void require_different_files(const std::filesystem::path& output, const std::filesystem::path& source) {
+  if (std::error_code absent; equivalent(output, source, absent)) {
+    throw InputError("{}: the output would replace the file that is being read", output.string());
+  }
+}
+
+}  // namespace warpmark

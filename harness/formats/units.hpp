@@ -1,0 +1,15 @@
+// Figures for people: three significant digits and a unit.
+#pragma once
+
+#include <string>
+
+namespace warpmark {
+
+std::string format_digits(double value);
+std::string format_seconds(double seconds);
+/// Decimal units, as bandwidths use.
+std::string format_bytes(double bytes);
+/// 1.23k, 45.6M.
+std::string format_count(double count);
+
+}  // namespace warpmark

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "kernels/runtime/host_arrays.hpp"
+
+namespace warpmark {
+
+struct Verdict {
+  /// The largest relative error of a floating-point element.
+  double error = 0;
+  /// Names the first wrong element and counts the rest.
+  std::optional<std::string> fault{};
+};
+
+/// Compares every element of every result. Floating-point ones may be off by a relative `tolerance`; NaN
+/// never passes.
+Verdict check_results(const Layout& layout, const HostArrays& got, const HostArrays& expected,
+                      double tolerance);
+
+}  // namespace warpmark

@@ -1,0 +1,82 @@
+#include "harness/measure/machine.hpp"
+
+#include <fmt/format.h>
+#include <sys/utsname.h>
+
+#include "harness/build_stamp.hpp"
+#include "harness/formats/units.hpp"
+#include "harness/measure/host.hpp"
+
+namespace warpmark {
+
+std::optional<std::string> Gpu::why_not(Transfer transfer) const {
+  if (!info) return why_absent;
+  if (transfer == Transfer::managed && !info->pages_on_demand)
+    return "this GPU cannot page managed memory on demand";
+  if (transfer == Transfer::system && !info->reads_system_memory)
+    return "this GPU cannot read plain malloc memory";
+  return std::nullopt;
+}
+
+std::optional<std::string> Gpu::why_no_room(const Layout& layout) const {
+  if (!info) return why_absent;
+  // For the buffer that empties L2, and for kernel code.
+  constexpr std::size_t kReserve = std::size_t{256} << 20;
+  const std::size_t needed = layout.bytes() + kReserve;
+  if (needed <= info->free_bytes) return std::nullopt;
+  return fmt::format("needs {} bytes ({}) of device memory, and {} bytes ({}) are free", needed,
+                     format_bytes(static_cast<double>(needed)), info->free_bytes,
+                     format_bytes(static_cast<double>(info->free_bytes)));
+}
+
+Gpu find_gpu(int device) {
+  try {
+    select_device(device);
+    return {.info = describe_device()};
+  } catch (const NoDevice& absent) {
+    return {.why_absent = absent.what()};
+  }
+}
+
+Json describe_machine(const Gpu& gpu, const std::string& name) {
+  const std::string default_name = fmt::format("{}{}, {} core{}", gpu.info ? gpu.info->name + ", " : "",
+                                               cpu_model(), usable_cores(), usable_cores() == 1 ? "" : "s");
+  return {{"name", name.empty() ? default_name : name},
+          {"cpu",
+           {{"model", cpu_model()},
+            {"usable_cores", usable_cores()},
+            {"mhz", or_null(cpu_mhz())},
+            {"memory_bytes", static_cast<std::uint64_t>(total_host_memory())}}},
+          {"gpu", or_null(gpu.info)}};
+}
+
+Json describe_software() {
+  utsname system{};
+  uname(&system);
+  return {{"warpmark", WARPMARK_VERSION},
+          {"build_type", build_stamp().build_type},
+          {"compiler", build_stamp().compiler},
+          {"cuda_compiler", text_or_null(build_stamp().cuda_compiler)},
+          {"os", fmt::format("{} {} {}", system.sysname, system.release, system.machine)}};
+}
+
+std::vector<std::string> measurement_warnings(const Gpu& gpu) {
+  std::vector<std::string> warnings;
+  if (const std::string_view type = build_stamp().build_type; !type.starts_with("Rel")) {
+    warnings.push_back(fmt::format("this is not an optimised build (build type '{}')", type));
+  }
+  if (usable_cores() < affinity_cores()) {
+    warnings.push_back(
+        fmt::format("a CPU quota allows only {} of the {} visible cores", usable_cores(), affinity_cores()));
+  }
+  if (!gpu.info) return warnings;
+  if (gpu.info->driver.empty())
+    warnings.emplace_back("NVML is missing, so clocks and throttling are not recorded");
+  // A context of one's own takes up to about 1 GB.
+  const auto used = static_cast<double>(gpu.info->total_bytes - gpu.info->free_bytes);
+  if (used > 2e9)
+    warnings.push_back(fmt::format("{} of GPU memory is in use by other processes", format_bytes(used)));
+  return warnings;
+}
+
+}  // namespace warpmark

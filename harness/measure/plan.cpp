@@ -1,0 +1,232 @@
+#include "harness/measure/plan.hpp"
+
+#include "harness/analysis/statistics.hpp"
+#include "harness/formats/units.hpp"
+#include "harness/measure/requests.hpp"
+#include "harness/registry.hpp"
+
+namespace warpmark {
+namespace {
+
+bool has(const auto& items, const auto& item) { return std::ranges::find(items, item) != items.end(); }
+
+/// The positions of the wanted names, each once.
+std::vector<std::size_t> resolve(const Names& wanted, const Names& names, std::string_view kind) {
+  std::vector<std::size_t> positions;
+  for (const std::string& name : wanted) {
+    const std::size_t position = index_by_name(name, names, kind);
+    if (!has(positions, position)) positions.push_back(position);
+  }
+  return positions;
+}
+
+class Planner {
+ public:
+  explicit Planner(const Selection& selection) : selection_(selection) {
+    const bool chooses_nothing = selection.workloads.empty() && selection.sizes.empty() &&
+                                 selection.settings.empty() && !selection.input;
+    const std::string suite = selection.suite.empty() && chooses_nothing ? "quick" : selection.suite;
+    if (!suite.empty())
+      plan_.suite = &suites()[index_by_name(suite, names_of(suites(), &Suite::name), "suite")];
+
+    const Names all = names_of(workloads(), &Workload::name);
+    for (const std::size_t i :
+         resolve(selection.workloads.empty() ? all : selection.workloads, all, "workload")) {
+      workloads_.push_back(&workloads()[i]);
+    }
+    if (selection.input && workloads_.size() != 1) throw InputError("--input needs exactly one workload");
+
+    std::vector<Variant> variants;
+    for (const Workload* workload : workloads_)
+      std::ranges::copy(workload->variants, std::back_inserter(variants));
+    const Names variant_names = names_of(variants, &Variant::name);
+    for (const std::size_t i : resolve(selection.variants, variant_names, "variant")) {
+      variants_.push_back(variant_names[i]);
+    }
+    for (const std::size_t i : resolve(selection.transfers, names_of(kTransferNames), "transfer")) {
+      transfers_.push_back(static_cast<Transfer>(i));
+    }
+  }
+
+  Plan plan(const std::function<Gpu()>& find_card) && {
+    const std::vector<Setting> settings = parse_settings(selection_.settings, workloads_);
+    for (const Workload* workload : workloads_) {
+      const auto selected = [&](const Variant& variant) { return has(variants_, variant.name); };
+      if (!variants_.empty() && std::ranges::none_of(workload->variants, selected)) continue;
+      for (const std::optional<std::size_t> size : sizes()) {
+        const Choices choices{size, selection_.input, settings, plan_.suite != nullptr};
+        for (Request& request : expand_requests(*workload, choices))
+          add_problem(*workload, std::move(request), size);
+      }
+    }
+    for (PlannedProblem& planned : plan_.problems) check_host_memory(planned);
+    plan_.gpu = find_card();
+    for (PlannedProblem& planned : plan_.problems) check_gpu_tasks(planned);
+    return std::move(plan_);
+  }
+
+ private:
+  [[nodiscard]] std::vector<std::optional<std::size_t>> sizes() const {
+    std::vector<std::size_t> named = resolve(selection_.sizes, names_of(kSizeNames), "size");
+    if (named.empty() && plan_.suite != nullptr) named = plan_.suite->sizes;
+    if (named.empty()) return {std::nullopt};
+    return {named.begin(), named.end()};
+  }
+
+  void add_problem(const Workload& workload, Request request, std::optional<std::size_t> size) {
+    PlannedProblem planned{.workload = &workload, .name = {}, .size = named_size(workload, request)};
+    if (request.input) {
+      workload.open(request);
+      if (input_digest_.empty()) input_digest_ = digest_of(request.input.value_or(""));
+      planned.input_digest = input_digest_;
+    }
+    planned.name = problem_name(workload, request, planned.input_digest);
+    if (std::ranges::count(plan_.problems, planned.name, &PlannedProblem::name) > 0) return;
+    planned.problem = workload.make(request);
+    planned.request = std::move(request);
+    for (const Variant& variant : workload.variants) {
+      if (variant.on_gpu) {
+        add_gpu_cases(planned, variant);
+      } else {
+        add_cpu_cases(planned, variant, size == 0);
+      }
+    }
+    plan_.problems.push_back(std::move(planned));
+  }
+
+  static std::optional<std::string> named_size(const Workload& workload, const Request& request) {
+    for (std::size_t size = 0; size < kSizeNames.size() && !request.input; ++size) {
+      const auto matches = [&](const Parameter& parameter) {
+        return parameter.sizes.empty() ||
+               request.params.value(parameter.name, Json()) == parameter.sizes[size];
+      };
+      if (std::ranges::all_of(workload.parameters, matches)) return std::string(kSizeNames[size]);
+    }
+    return std::nullopt;
+  }
+
+  void add_cpu_cases(PlannedProblem& planned, const Variant& variant, bool is_small) const {
+    const auto add = [&](int threads, bool in_name) {
+      const std::string name = fmt::format("{}/{}{}", planned.name, variant.name,
+                                           in_name ? fmt::format("/threads={}", threads) : "");
+      if (std::ranges::count(planned.cases, name, &Case::name) > 0) return;
+      planned.cases.push_back({name, planned.tasks.size(), planned.tasks.size()});
+      planned.tasks.push_back({.variant = &variant, .threads = threads});
+    };
+    if (variant.name == kReference) {
+      if (variants_.empty() ? is_small : has(variants_, variant.name)) add(1, false);
+      return;
+    }
+    // `cpu` is the baseline, so no selection leaves it out.
+    if (variant.name != "cpu" && !is_selected(*planned.workload, variant)) return;
+    for (const int threads : selection_.threads) add(threads, true);
+    if (!selection_.threads.empty()) return;
+    add(usable_cores(), false);
+    if (variant.name == "cpu" && usable_cores() > 1) add(1, true);
+  }
+
+  void add_gpu_cases(PlannedProblem& planned, const Variant& variant) const {
+    if (!is_selected(*planned.workload, variant)) return;
+    const std::size_t compute = planned.tasks.size();
+    planned.tasks.push_back({.variant = &variant});
+    for (std::size_t i = 0; i < kTransferNames.size(); ++i) {
+      const auto transfer = static_cast<Transfer>(i);
+      const bool by_default = !is_headline_only(*planned.workload) || transfer == Transfer::pinned;
+      if (transfers_.empty() ? !by_default : !has(transfers_, transfer)) continue;
+      planned.cases.push_back({fmt::format("{}/{}/{}", planned.name, variant.name, name_of(transfer)),
+                               planned.tasks.size(), compute});
+      planned.tasks.push_back({.variant = &variant, .transfer = transfer});
+    }
+  }
+
+  [[nodiscard]] bool is_headline_only(const Workload& workload) const {
+    return plan_.suite != nullptr && plan_.suite->headline_only && !workload.studies_transfers;
+  }
+
+  [[nodiscard]] bool is_selected(const Workload& workload, const Variant& variant) const {
+    if (!variants_.empty()) return has(variants_, variant.name);
+    return variant.name == "cuda" || !is_headline_only(workload);
+  }
+
+  static void skip(Task& task, const std::optional<std::string>& reason) {
+    if (!reason || task.status == Status::skipped) return;
+    task.status = Status::skipped;
+    task.reason = *reason;
+  }
+
+  /// A suite passes over what does not fit. A size that the user asked for is refused.
+  void reject_size(const PlannedProblem& planned, const std::optional<std::string>& reason) const {
+    const bool asked_for = plan_.suite == nullptr || selection_.input;
+    if (!reason || !asked_for) return;
+    throw InputError("{}: {}", planned.request.input ? planned.request.input->string() : planned.name,
+                     *reason);
+  }
+
+  void check_host_memory(PlannedProblem& planned) const {
+    // The shared input and expected output, and a worker's own arrays.
+    const auto reason = why_no_host_memory(2 * static_cast<double>(planned.problem->layout.bytes()));
+    reject_size(planned, reason);
+    for (Task& task : planned.tasks) skip(task, reason);
+  }
+
+  void check_gpu_tasks(PlannedProblem& planned) const {
+    const Layout& layout = planned.problem->layout;
+    const std::optional<std::string> no_room = plan_.gpu.why_no_room(layout);
+    for (Task& task : planned.tasks) {
+      if (!task.variant->on_gpu) continue;
+      if (plan_.gpu.info) reject_size(planned, no_room);
+      skip(task, no_room);
+      if (task.transfer) skip(task, why_not(*task.transfer, layout));
+    }
+    // A `compute` that no remaining case needs is not measured.
+    for (const Case& each : planned.cases) {
+      const auto needs_it = [&](const Case& other) {
+        return other.compute == each.compute && planned.tasks[other.total].status != Status::skipped;
+      };
+      if (std::ranges::none_of(planned.cases, needs_it))
+        skip(planned.tasks[each.compute], "no case needs it");
+    }
+  }
+
+  [[nodiscard]] std::optional<std::string> why_not(Transfer transfer, const Layout& layout) const {
+    if (auto reason = plan_.gpu.why_not(transfer)) return reason;
+    if (transfer == Transfer::overlapped && layout.items() == 0)
+      return "this work cannot be split into chunks";
+    // Paging on a nearly full card thrashes, and can hang it.
+    const std::size_t free = plan_.gpu.info ? plan_.gpu.info->free_bytes : 0;
+    if ((transfer == Transfer::managed || transfer == Transfer::system) && layout.bytes() > free / 2) {
+      return fmt::format("needs {} of paged memory, which is kept to half of the {} free on the device",
+                         format_bytes(static_cast<double>(layout.bytes())),
+                         format_bytes(static_cast<double>(free)));
+    }
+    return std::nullopt;
+  }
+
+  const Selection& selection_;
+  std::vector<const Workload*> workloads_;
+  Names variants_;
+  std::vector<Transfer> transfers_;
+  std::string input_digest_;
+  Plan plan_;
+};
+
+}  // namespace
+
+std::vector<double> Task::medians() const {
+  std::vector<double> values(processes.size());
+  std::ranges::transform(processes, values.begin(),
+                         [](const Measurement& each) { return median(each.seconds); });
+  return values;
+}
+
+double Task::sampling_seconds() const {
+  double sum = 0;
+  for (const Measurement& each : processes) sum += each.sampling_seconds;
+  return sum;
+}
+
+Plan make_plan(const Selection& selection, const std::function<Gpu()>& find_card) {
+  return Planner(selection).plan(find_card);
+}
+
+}  // namespace warpmark

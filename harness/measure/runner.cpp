@@ -1,0 +1,137 @@
+#include "harness/measure/runner.hpp"
+
+#include "harness/measure/shared_arrays.hpp"
+#include "harness/measure/worker.hpp"
+
+namespace warpmark {
+namespace {
+
+bool is_alive(const Task& task) { return task.status == Status::ok; }
+
+/// A minute, plus the time of a machine a hundred times slower than usual.
+double default_timeout(const Problem& problem) {
+  const Work work = problem.work();
+  return 60 + work.operations / 1e9 + (work.bytes + static_cast<double>(problem.layout.bytes())) / 5e7;
+}
+
+class Runner {
+ public:
+  Runner(Plan& plan, const RunSettings& settings, const RunObserver& observer)
+      : plan_(plan), settings_(settings), observer_(observer) {}
+
+  /// Problems share their rounds, and with them the cost of starting CUDA, as far as memory allows.
+  void run() {
+    constexpr std::size_t kMostProblems = 100;
+    const double room = std::min(4e9, available_host_memory() / 4);
+    std::vector<SharedProblem> batch;
+    double held = 0;
+    for (PlannedProblem& planned : plan_.problems) {
+      if (std::ranges::none_of(planned.tasks, is_alive)) continue;
+      const auto bytes = static_cast<double>(planned.problem->layout.bytes());
+      if (held + bytes > room || batch.size() == kMostProblems) {
+        run_batch(std::exchange(batch, {}));
+        held = 0;
+      }
+      batch.push_back(share(planned));
+      held += bytes;
+    }
+    run_batch(batch);
+  }
+
+ private:
+  SharedProblem share(PlannedProblem& planned) const {
+    report("preparing " + planned.name);
+    const Layout& layout = planned.problem->layout;
+    SharedProblem shared{&planned, create_shared_arrays(layout, Contents::given),
+                         create_shared_arrays(layout, Contents::expected),
+                         settings_.timeout_seconds.value_or(default_timeout(*planned.problem))};
+    HostArrays given = map_shared_arrays(shared.given.get(), layout, Contents::given, true);
+    planned.problem->fill(planned.request, given);
+    planned.request.opened.reset();
+    return shared;
+  }
+
+  void run_batch(const std::vector<SharedProblem>& batch) const {
+    WorkerProcess worker;
+    for (const SharedProblem& shared : batch) prepare_expected(worker, shared);
+    for (int round = 1; round <= settings_.budget.most_rounds; ++round) {
+      worker.stop();
+      for (const SharedProblem& shared : batch) {
+        for (Task& task : shared.planned->tasks) {
+          if (is_finished(task)) continue;
+          report(fmt::format("round {}: {}", round, shared.planned->name));
+          measure(worker, shared, task);
+          observer_.changed(*shared.planned);
+        }
+      }
+    }
+  }
+
+  void prepare_expected(WorkerProcess& worker, const SharedProblem& shared) const {
+    PlannedProblem& planned = *shared.planned;
+    report("preparing " + planned.name);
+    try {
+      planned.checked_against = compute_expected(worker, shared);
+    } catch (const WorkerFailure& failure) {
+      for (Task& task : planned.tasks) {
+        if (is_alive(task))
+          end(task, Status::failed, fmt::format("the reference failed: {}", failure.what()));
+      }
+      observer_.changed(planned);
+    }
+  }
+
+  void measure(WorkerProcess& worker, const SharedProblem& shared, Task& task) const {
+    try {
+      task.processes.push_back(
+          measure_task(worker, shared, task, settings_.device, settings_.budget.process_seconds));
+      if (task.processes.back().fault.empty()) return;
+      end(task, Status::wrong, task.processes.back().fault);
+      // A variant that writes the wrong things may have written them anywhere.
+      worker.stop();
+    } catch (const WorkerFailure& failure) {
+      end(task, Status::failed, failure.what());
+    }
+    // Every transfer depends on `compute`, and a hang would cost its time-out again for each.
+    const bool is_compute = task.variant->on_gpu && !task.transfer;
+    for (Task& other : shared.planned->tasks) {
+      if (is_compute && other.variant == task.variant && is_alive(other))
+        end(other, task.status, task.reason);
+    }
+  }
+
+  static void end(Task& task, Status status, const std::string& reason) {
+    task.status = status;
+    task.reason = reason;
+  }
+
+  [[nodiscard]] bool is_finished(const Task& task) const {
+    return !is_alive(task) || has_enough_processes(task.medians(), task.sampling_seconds(), settings_.budget);
+  }
+
+  void report(const std::string& activity) const {
+    const auto least = static_cast<std::size_t>(settings_.budget.least_rounds);
+    std::size_t done = 0;
+    std::size_t planned = 0;
+    for (const PlannedProblem& problem : plan_.problems) {
+      for (const Task& task : problem.tasks) {
+        if (task.status == Status::skipped) continue;
+        done += is_alive(task) ? std::min(least, task.processes.size()) : least;
+        planned += least;
+      }
+    }
+    observer_.progress(static_cast<double>(done) / static_cast<double>(planned), activity);
+  }
+
+  Plan& plan_;
+  const RunSettings& settings_;
+  const RunObserver& observer_;
+};
+
+}  // namespace
+
+void run_plan(Plan& plan, const RunSettings& settings, const RunObserver& observer) {
+  Runner(plan, settings, observer).run();
+}
+
+}  // namespace warpmark

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "harness/measure/stopping_rules.hpp"
+
+namespace warpmark {
+
+struct Suite {
+  std::string name;
+  /// Positions in `kSizeNames`.
+  std::vector<std::size_t> sizes;
+  /// Only `cpu` and pinned `cuda`, except in workloads that study transfers.
+  bool headline_only = false;
+  Budget budget;
+};
+
+inline const std::vector<Suite>& suites() {
+  static const std::vector<Suite> all{
+      {"quick", {0}, false, {.process_seconds = 0.02, .least_rounds = 3, .most_rounds = 3}},
+      {"nightly",
+       {1},
+       true,
+       {.process_seconds = 0.25, .least_rounds = 5, .most_rounds = 9, .case_seconds = 3}},
+      {"full",
+       {0, 1, 2},
+       false,
+       {.process_seconds = 0.2, .least_rounds = 3, .most_rounds = 9, .case_seconds = 2}}};
+  return all;
+}
+
+}  // namespace warpmark

@@ -1,0 +1,147 @@
+#include "harness/measure/worker.hpp"
+
+#include <omp.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include <csignal>
+#include <fstream>
+
+#include "harness/measure/sampler.hpp"
+#include "harness/measure/shared_arrays.hpp"
+#include "harness/registry.hpp"
+#include "kernels/runtime/executor.hpp"
+
+namespace warpmark {
+namespace {
+
+Json problem_request(std::string_view action, const SharedProblem& problem) {
+  const PlannedProblem& planned = *problem.planned;
+  return {{"action", action},
+          {"workload", planned.workload->name},
+          {"params", planned.request.params},
+          {"facts", planned.request.facts},
+          {"given", problem.given.get()},
+          {"expected", problem.expected.get()}};
+}
+
+/// The worker's side of `problem_request`.
+struct MappedProblem {
+  MappedProblem(const Json& request, bool writes_expected)
+      : workload(find_workload(plain_text(request.at("workload")))),
+        problem(workload.make({.params = request.at("params"), .facts = request.at("facts")})),
+        given(map_shared_arrays(request.at("given"), problem->layout, Contents::given, false)),
+        expected(map_shared_arrays(request.at("expected"), problem->layout, Contents::expected,
+                                   writes_expected)) {}
+
+  const Workload& workload;
+  std::unique_ptr<Problem> problem;
+  HostArrays given;
+  HostArrays expected;
+};
+
+Json serve_gpu(const Json& request) {
+  const Gpu gpu = find_gpu(request.at("device"));
+  return {{"info", or_null(gpu.info)}, {"why_absent", gpu.why_absent}};
+}
+
+Json serve_expected(const Json& request) {
+  const MappedProblem mapped(request, true);
+  const Problem& problem = *mapped.problem;
+  const auto executor = make_host_executor(problem.layout, mapped.given);
+  // A poison that sampling never uses, so an element that neither side writes cannot match.
+  executor->reset(std::byte{0xfd});
+  const std::optional<std::string> method = problem.expect_quickly(*executor);
+  if (!method) {
+    executor->reset(std::byte{0xfd});
+    find_variant(mapped.workload, kReference).run(problem, *executor);
+  }
+  for (std::size_t i = 0; i < problem.layout.arrays().size(); ++i) {
+    if (!problem.layout.arrays()[i].is_result()) continue;
+    copy_bytes(executor->results().buffers[i].bytes, mapped.expected.buffers[i].bytes);
+  }
+  return method.value_or("the reference");
+}
+
+Json serve_measurement(const Json& request) {
+  const MappedProblem mapped(request, false);
+  const Variant& variant = find_variant(mapped.workload, plain_text(request.at("variant")));
+  if (variant.on_gpu) select_device(request.at("device"));
+  const Json& transfer = request.at("transfer");
+  return take_samples(
+      *mapped.problem, variant, mapped.given, mapped.expected,
+      {.transfer = transfer.is_null() ? std::nullopt : std::optional(transfer.get<Transfer>()),
+       .threads = request.at("threads"),
+       .budget_seconds = request.at("budget_seconds"),
+       .tolerance = mapped.workload.accuracy.tolerance,
+       .wants_result = request.at("wants_result")});
+}
+
+Json serve(const Json& request) {
+  try {
+    omp_set_num_threads(usable_cores());
+    const Json& action = request.at("action");
+    return {{"value", action == "gpu"        ? serve_gpu(request)
+                      : action == "expected" ? serve_expected(request)
+                                             : serve_measurement(request)}};
+  } catch (const InputError& error) {
+    return {{request.at("action") == "gpu" ? "input_error" : "error", error.what()}};
+  } catch (const std::bad_alloc&) {
+    return {{"error", "out of host memory"}};
+  } catch (const std::exception& error) {
+    return {{"error", error.what()}};
+  }
+}
+
+}  // namespace
+
+Gpu find_gpu_in_worker(int device) {
+  constexpr double kDriverStartSeconds = 120;
+  try {
+    const Json reply = WorkerProcess().call({{"action", "gpu"}, {"device", device}}, kDriverStartSeconds);
+    if (reply.at("info").is_null()) return {.why_absent = reply.at("why_absent")};
+    return {.info = reply.at("info").get<DeviceInfo>()};
+  } catch (const WorkerFailure& failure) {
+    return {.why_absent = fmt::format("no GPU: starting CUDA failed: {}", failure.what())};
+  }
+}
+
+std::string compute_expected(WorkerProcess& worker, const SharedProblem& problem) {
+  return worker.call(problem_request("expected", problem), problem.timeout_seconds);
+}
+
+Measurement measure_task(WorkerProcess& worker, const SharedProblem& problem, const Task& task, int device,
+                         double budget_seconds) {
+  Json request = problem_request("measure", problem);
+  request.update({{"variant", task.variant->name},
+                  {"transfer", or_null(task.transfer)},
+                  {"threads", task.threads},
+                  {"device", device},
+                  {"budget_seconds", budget_seconds},
+                  {"wants_result", task.processes.empty()}});
+  return worker.call(request, problem.timeout_seconds);
+}
+
+void serve_parent(int socket, pid_t parent) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // The parent may have died before the line above took effect.
+  if (getppid() != parent) return;
+  prctl(PR_SET_NAME, "warpmark-worker");
+  // If memory runs out, the kernel is to take this process and spare the parent.
+  std::ofstream("/proc/self/oom_score_adj") << 1000;
+  // A crash is a result here; dumping gigabytes for it would stall the run.
+  const rlimit no_core{};
+  setrlimit(RLIMIT_CORE, &no_core);
+  // What a variant prints must not end up inside the parent's JSON.
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  std::signal(SIGTTOU, SIG_IGN);
+
+  const Channel channel{Descriptor(socket)};
+  while (const std::optional<Json> request = channel.receive()) {
+    const Json reply = serve(*request);
+    std::fflush(stdout);
+    channel.send(reply);
+  }
+}
+
+}  // namespace warpmark

@@ -1,0 +1,35 @@
+#include "harness/registry.hpp"
+
+#include "harness/names.hpp"
+
+namespace warpmark {
+namespace {
+
+std::vector<Workload>& registered() {
+  static std::vector<Workload> all;
+  return all;
+}
+
+}  // namespace
+
+Registration::Registration(Workload workload) {
+  workload.parameters.push_back({.name = "seed",
+                                 .help = "seed of the generated input",
+                                 .fallback = 1,
+                                 .least = 0,
+                                 .applies = Applies::to_generated});
+  const auto place = std::ranges::upper_bound(registered(), workload.name, {}, &Workload::name);
+  registered().insert(place, std::move(workload));
+}
+
+const std::vector<Workload>& workloads() { return registered(); }
+
+const Workload& find_workload(std::string_view name) {
+  return workloads()[index_by_name(name, names_of(workloads(), &Workload::name), "workload")];
+}
+
+const Variant& find_variant(const Workload& workload, std::string_view name) {
+  return workload.variants[index_by_name(name, names_of(workload.variants, &Variant::name), "variant")];
+}
+
+}  // namespace warpmark

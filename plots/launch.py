@@ -1,0 +1,29 @@
+"""What `warpmark report` starts: `launch.py RESULTS FOLDER LISTING`, or `launch.py --probe`."""
+
+import importlib.util
+import json
+import sys
+from pathlib import Path
+
+
+def main(arguments: list[str]) -> int:
+    if arguments == ["--probe"]:
+        usable = sys.version_info >= (3, 10) and all(map(importlib.util.find_spec, ("matplotlib", "jinja2")))
+        return 0 if usable else 1
+
+    sys.path[0] = str(Path(__file__).parent.parent)
+    from plots.report import write_report
+    from plots.results import Run
+
+    results, folder, listing = map(Path, arguments)
+    try:
+        names = write_report(Run.from_document(json.loads(results.read_bytes())), folder)
+    except OSError as error:
+        print(f"warpmark: {error}", file=sys.stderr)
+        return 1
+    listing.write_text(json.dumps(names))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

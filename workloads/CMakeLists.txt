@@ -1,0 +1,11 @@
+# Every file here is a workload, and registers itself.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(warpmark_workloads OBJECT ${sources})
+target_link_libraries(warpmark_workloads PUBLIC warpmark::harness warpmark::kernels warpmark::datasets)
+
+warpmark_add_program(warpmark)
+target_link_libraries(warpmark PRIVATE warpmark_workloads)
+if(WARPMARK_MODULES)
+  add_dependencies(warpmark ${WARPMARK_MODULES})
+endif()
+install(TARGETS warpmark DESTINATION bin COMPONENT program)
