@@ -1,0 +1,20 @@
+find_package(GTest REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp datasets/*.cpp harness/*.cpp workloads/*.cpp)
+warpmark_add_program(warpmark-tests ${sources})
+find_package(hwy REQUIRED)
+target_link_libraries(warpmark-tests PRIVATE warpmark_workloads GTest::gmock hwy::hwy)
+
+# The same harness around workloads that misbehave on purpose.
+warpmark_add_program(warpmark-faulty faulty/workloads.cpp)
+if(WARPMARK_HAS_CUDA)
+  target_sources(warpmark-faulty PRIVATE faulty/kernels.cu)
+endif()
+
+foreach(program IN ITEMS warpmark-tests warpmark-faulty)
+  target_compile_options(${program} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
+endforeach()
+
+install(TARGETS warpmark-tests warpmark-faulty DESTINATION bin COMPONENT tests)
+install(DIRECTORY . DESTINATION share/warpmark/tests COMPONENT tests FILES_MATCHING PATTERN "*.py" PATTERN __pycache__ EXCLUDE)
+install(PROGRAMS run DESTINATION share/warpmark/tests COMPONENT tests)

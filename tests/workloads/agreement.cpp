@@ -1,0 +1,94 @@
+#include "tests/workloads/agreement.hpp"
+
+#include <hwy/targets.h>
+#include <omp.h>
+
+#include "harness/measure/check.hpp"
+#include "harness/measure/requests.hpp"
+#include "harness/registry.hpp"
+
+namespace warpmark::test {
+namespace {
+
+void expect_cpu_agreement(const Instance& instance, const Variant& variant) {
+  const int usual_threads = omp_get_max_threads();
+  int threads = 0;
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    omp_set_num_threads(threads++ % 3 + 1);
+    EXPECT_EQ(instance.fault_on_host(instance.variant(variant.name)), "")
+        << instance.name << "/" << variant.name << " on " << hwy::TargetName(target);
+  }
+  hwy::SetSupportedTargetsForTest(0);
+  omp_set_num_threads(usual_threads);
+}
+
+void expect_gpu_agreement(const Instance& instance, const Variant& variant) {
+  const Layout& layout = instance.problem->layout;
+  const Body body = instance.variant(variant.name);
+  EXPECT_EQ(instance.fault_of(body, *make_compute_executor(layout, instance.given)), "")
+      << instance.name << "/" << variant.name << " resident";
+  for (std::size_t i = 0; i < kTransferNames.size(); ++i) {
+    const auto transfer = static_cast<Transfer>(i);
+    if (test_gpu().why_not(transfer) || (transfer == Transfer::overlapped && layout.items() == 0)) continue;
+    EXPECT_EQ(instance.fault_of(body, *make_transfer_executor(layout, instance.given, transfer)), "")
+        << instance.name << "/" << variant.name << "/" << name_of(transfer);
+  }
+}
+
+}  // namespace
+
+Instance::Instance(std::string_view workload_name, const Names& settings,
+                   std::optional<std::filesystem::path> input)
+    : workload(find_workload(workload_name)) {
+  Request request = expand_requests(workload, {.input = std::move(input),
+                                               .settings = parse_settings(settings, {&workload})})
+                        .at(0);
+  if (request.input) workload.open(request);
+  name = problem_name(workload, request, request.input.value_or("").filename());
+  problem = workload.make(request);
+  given = allocate_given(problem->layout);
+  problem->fill(request, given);
+  const auto executor = make_host_executor(problem->layout, given);
+  executor->reset(std::byte{0xfd});
+  executor->run(variant(kReference));
+  expected = executor->results();
+}
+
+Body Instance::variant(std::string_view variant_name) const {
+  return [this, &found = find_variant(workload, variant_name)](Context& context) {
+    found.run(*problem, context);
+  };
+}
+
+std::string Instance::fault_of(const Body& body, Executor& executor) const {
+  executor.reset(std::byte{0xff});
+  executor.run(body);
+  return check_results(problem->layout, executor.results(), expected, workload.accuracy.tolerance)
+      .fault.value_or("");
+}
+
+std::string Instance::fault_on_host(const Body& body) const {
+  return fault_of(body, *make_host_executor(problem->layout, given));
+}
+
+const Gpu& test_gpu() {
+  static const Gpu gpu = find_gpu(0);
+  return gpu;
+}
+
+void Agreement::SetUp() {
+  if (GetParam() == Side::gpu && !test_gpu().info) GTEST_SKIP() << test_gpu().why_absent;
+}
+
+void Agreement::expect_agreement(const Instance& instance) {
+  for (const Variant& variant : instance.workload.variants) {
+    if (variant.name == kReference || variant.on_gpu != (GetParam() == Side::gpu)) continue;
+    (variant.on_gpu ? expect_gpu_agreement : expect_cpu_agreement)(instance, variant);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Agreement, testing::Values(Side::cpu, Side::gpu),
+                         [](const auto& side) { return side.param == Side::cpu ? "Cpu" : "Gpu"; });
+
+}  // namespace warpmark::test
