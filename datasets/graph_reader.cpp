@@ -19,10 +19,28 @@ struct Columns {
   std::optional<std::size_t> weight{};
 };
 
-std::optional<std::size_t> find_column(const std::vector<std::string>& header,
-                                       std::initializer_list<std::string_view> names) {
-  const auto found = std::ranges::find_first_of(header, names);
-  return found == header.end() ? std::nullopt : std::optional<std::size_t>(found - header.begin());
+/// A row of words above the data, which may name its columns.
+struct Header {
+  std::vector<std::string> words;
+
+  [[nodiscard]] std::optional<std::size_t> find(std::initializer_list<std::string_view> names) const {
+    const auto found = std::ranges::find_first_of(words, names);
+    return found == words.end() ? std::nullopt : std::optional<std::size_t>(found - words.begin());
+  }
+  [[nodiscard]] auto from() const { return find({"source", "src", "from", "fromnodeid", "u", "tail"}); }
+  [[nodiscard]] auto to() const {
+    return find({"target", "dst", "destination", "to", "tonodeid", "v", "head"});
+  }
+  [[nodiscard]] auto weight() const { return find({"weight", "w", "cost", "length", "distance"}); }
+};
+
+Header header_of(std::span<const std::string_view> fields) {
+  Header header;
+  for (std::string_view field : fields) {
+    if (field.starts_with('#')) field.remove_prefix(1);
+    if (!field.empty()) header.words.push_back(lower_case(field));
+  }
+  return header;
 }
 
 class GraphReader {
@@ -44,7 +62,7 @@ class GraphReader {
   /// Passes over comments and titles until a line shows what the format is.
   void read_by_content() {
     constexpr int kMostTitles = 10;
-    std::vector<std::string> header;
+    Header header;
     for (int titles = 0; table_.next_row();) {
       const std::string first = lower_case(table_.fields()[0]);
       if (first.starts_with("%%matrixmarket") || first.starts_with("%matrixmarket"))
@@ -52,10 +70,14 @@ class GraphReader {
       if (first == "p") return read_dimacs();
       if (table_.is_comment()) {
         read_snap_comment();
+        // SNAP names its columns in a comment.
+        if (Header named = header_of(table_.fields());
+            named.words.size() <= 3 && named.from() && named.to()) {
+          header = std::move(named);
+        }
       } else if (first != "c") {
         if (looks_like_data() || ++titles > kMostTitles) return read_edge_list(header);
-        header.clear();
-        for (const std::string_view field : table_.fields()) header.push_back(lower_case(field));
+        header = header_of(table_.fields());
       }
     }
     throw InputError(
@@ -123,7 +145,7 @@ class GraphReader {
     while (next_data_row()) read_numbered_arc(columns);
   }
 
-  void read_edge_list(const std::vector<std::string>& header) {
+  void read_edge_list(const Header& header) {
     // Its size line would pass for an arc.
     if (lower_case(path_.extension().string()) == ".mtx") table_.fail("the `%%MatrixMarket` line is missing");
     if (lower_case(table_.fields()[0]) == "a") table_.fail("a DIMACS arc comes before the `p sp` line");
@@ -139,15 +161,15 @@ class GraphReader {
     number_vertices(ends);
   }
 
-  [[nodiscard]] Columns edge_list_columns(const std::vector<std::string>& header) const {
+  [[nodiscard]] Columns edge_list_columns(const Header& header) const {
     const std::size_t count = table_.fields().size();
-    const auto from = find_column(header, {"source", "src", "from", "fromnodeid", "u", "tail"});
-    const auto to = find_column(header, {"target", "dst", "destination", "to", "tonodeid", "v", "head"});
+    const std::size_t words = header.words.size();
+    const auto from = header.from();
+    const auto to = header.to();
     // A title can hold the words "from" and "to" as well, but then it has words to spare.
-    if (from && to && (header.size() <= count || count > 3)) {
-      if (header.size() != count)
-        table_.fail("this row has {} fields, but its header has {}", count, header.size());
-      auto weight = find_column(header, {"weight", "w", "cost", "length", "distance"});
+    if (from && to && (words <= 3 || count > 3)) {
+      if (words != count) table_.fail("this row has {} fields, but its header has {}", count, words);
+      auto weight = header.weight();
       if (!weight && count == 3 && *from + *to == 1) weight = 2;
       if (!weight && count > 2) table_.fail("no column of the header is named `weight`");
       return {count, *from, *to, weight};

@@ -96,7 +96,7 @@ Variant cpu_variant(std::string name, auto body) {
 template <class Derived>
 Variant gpu_variant(std::string name, [[maybe_unused]] auto body) {
   if constexpr (kBuiltWithCuda) {
-    return {name, true, cpu_variant<Derived>(name, body).run};
+    return {std::move(name), true, cpu_variant<Derived>({}, body).run};
   } else {
     return {std::move(name), true, {}};
   }

@@ -40,6 +40,16 @@ def axis_end(totals: list[float]) -> float:
     return max(total for total in totals if total <= 5 * typical)
 
 
+def panels_of(problem: Problem) -> list[Problem]:
+    """Each GPU variant gets its own axis, beside the baseline, so that its transfers can be compared."""
+    on_gpu = [case for case in problem.timed if case.on_gpu]
+    on_cpu = [problem.baseline] if problem.baseline else [case for case in problem.timed if not case.on_gpu]
+    return [
+        Problem(f"{problem.title}: {name}", problem.detail, on_cpu + [c for c in on_gpu if c.variant == name])
+        for name in dict.fromkeys(case.variant for case in on_gpu)
+    ] or [problem]
+
+
 def draw_panel(axes: Axes, problem: Problem) -> None:
     end = axis_end([case.seconds("total") for case in problem.timed])
     scale, unit = time_unit(end)
@@ -51,7 +61,9 @@ def draw_panel(axes: Axes, problem: Problem) -> None:
             axes.barh(row, seconds * shrink / scale, 0.7, left, color=PARTS[key][1])
             left += seconds * shrink / scale
         if total > end:
-            axes.plot([1.02 * end / scale, 1.05 * end / scale], [row + 0.4, row - 0.4], color="white", linewidth=3)
+            axes.plot(
+                [1.02 * end / scale, 1.05 * end / scale], [row + 0.4, row - 0.4], color="white", linewidth=3
+            )
         overhead = format_percent(case.figure("copy_overhead")) if case.on_gpu else ""
         text = format_seconds(total) + (f", {overhead} overhead" if overhead else "")
         label_point(axes, text, total * shrink / scale, row, 1)
@@ -65,4 +77,5 @@ def draw(problems: Sequence[Problem], caption: str) -> Figure:
         "Medians over fresh processes. Overhead is 1 - compute / total. "
         "A broken bar is too long for the axis and shows its parts in proportion."
     )
-    return stack_panels("Where the time goes", f"{method} {caption}", legend, problems, draw_panel)
+    panels = [panel for problem in problems for panel in panels_of(problem)]
+    return stack_panels("Where the time goes", f"{method} {caption}", legend, panels, draw_panel)

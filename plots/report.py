@@ -19,7 +19,9 @@ def write_report(run: Run, folder: Path) -> list[str]:
     matplotlib.rcParams.update({"font.size": 8.5, "text.parse_math": False, "svg.hashsalt": "warpmark"})
     folder.mkdir(parents=True, exist_ok=True)
     timed = [problem for problem in run.problems if problem.timed]
-    pages = [timed[first : first + PROBLEMS_PER_FIGURE] for first in range(0, len(timed), PROBLEMS_PER_FIGURE)]
+    pages = [
+        timed[first : first + PROBLEMS_PER_FIGURE] for first in range(0, len(timed), PROBLEMS_PER_FIGURE)
+    ]
 
     names = []
     pictures = []

@@ -28,7 +28,7 @@ struct Search {
         order(layout.output<Vertex>("order", static_cast<std::size_t>(vertices))) {}
 
   template <class Arrays>
-  dijkstra::Graph<Weight> graph(Arrays& arrays) const {
+  [[nodiscard]] dijkstra::Graph<Weight> graph(Arrays& arrays) const {
     return {arrays[matrix].data(), vertices, static_cast<Vertex>(source)};
   }
   dijkstra::Paths<Weight> paths(Context& context) const {

@@ -148,10 +148,10 @@ void require_frames(const Request& request, std::size_t found, std::size_t wante
 void count_frames(Request& request) {
   const auto [video, wanted] = open_clip(request);
   std::size_t found = std::min(wanted, video->frames());
+  // A timed sample starts with all of its input in memory, and a worker holds a second copy.
+  require_host_memory(2 * static_cast<double>(found) * video->width() * video->height(),
+                      request.input.value_or("").string() + " (time fewer frames with --set frames=N)");
   if (!video->is_count_exact()) {
-    // Decoding a clip that cannot be held would be long work for nothing.
-    require_host_memory(static_cast<double>(found) * video->width() * video->height(),
-                        request.input.value_or("").string() + " (choose fewer frames with --set frames=N)");
     for (found = 0; found < wanted && video->read({});) ++found;
   }
   require_frames(request, found, wanted);

@@ -27,7 +27,7 @@ struct Triad : Problem {
   }
 
   [[nodiscard]] Json result(const HostArrays& arrays) const override {
-    return {{"sum", std::reduce(arrays[a].begin(), arrays[a].end(), 0.0, std::plus<double>())}};
+    return {{"sum", std::accumulate(arrays[a].begin(), arrays[a].end(), 0.0)}};
   }
 
   triad::Operands on(Context& context) const { return {context[a], context[b], context[c], 0.3F}; }

@@ -7,16 +7,19 @@
 namespace warpmark {
 
 OutputFile::OutputFile(const std::filesystem::path& path) : path_(path) {
-  if (!exists(path) || is_regular_file(path)) {
+  if (std::error_code absent; equivalent(path, "/dev/stdout", absent)) {
+    // Replacing the file behind a redirection would lose what it already holds.
+    file_ = Descriptor(dup(STDOUT_FILENO));
+  } else if (exists(path) && (!is_regular_file(path) || access(path.c_str(), W_OK) != 0)) {
+    file_ = Descriptor(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  } else {
     // Following a link first replaces the file that it points to, not the link.
     path_ = weakly_canonical(path);
     temporary_ = fmt::format("{}.{}.partial", path_.string(), getpid());
+    file_ = Descriptor(open(temporary_.c_str(), O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0666));
   }
-  const std::filesystem::path& target = temporary_.empty() ? path_ : temporary_;
-  const int flags = O_WRONLY | O_CLOEXEC | (temporary_.empty() ? 0 : O_CREAT | O_EXCL);
-  file_ = Descriptor(open(target.c_str(), flags, 0666));
   if (file_.get() < 0) fail();
-  if (is_regular_file(path_)) permissions(temporary_, status(path_).permissions());
+  if (!temporary_.empty() && exists(path_)) permissions(temporary_, status(path_).permissions());
 }
 
 OutputFile::~OutputFile() {

@@ -11,8 +11,9 @@ namespace warpmark {
 
 std::optional<std::string> Gpu::why_not(Transfer transfer) const {
   if (!info) return why_absent;
-  if (transfer == Transfer::managed && !info->pages_on_demand)
+  if (transfer == Transfer::managed && !info->pages_on_demand) {
     return "this GPU cannot page managed memory on demand";
+  }
   if (transfer == Transfer::system && !info->reads_system_memory)
     return "this GPU cannot read plain malloc memory";
   return std::nullopt;

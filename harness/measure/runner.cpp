@@ -75,7 +75,7 @@ class Runner {
     } catch (const WorkerFailure& failure) {
       for (Task& task : planned.tasks) {
         if (is_alive(task))
-          end(task, Status::failed, fmt::format("the reference failed: {}", failure.what()));
+          end(task, Status::failed, fmt::format("making the expected output failed: {}", failure.what()));
       }
       observer_.changed(planned);
     }

@@ -15,7 +15,7 @@ struct Budget {
   int least_rounds = 3;
   int most_rounds = 7;
   /// No round beyond the least starts for a case that has been sampled for this long.
-  double case_seconds = 0.5;
+  double case_seconds = 0.4;
 };
 
 /// Whether one process knows the median of `samples` to 0.5%, or has used its time. `elapsed` includes the

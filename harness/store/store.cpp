@@ -29,7 +29,7 @@ void require_known_format(const std::filesystem::path& path, std::int64_t applic
 }
 
 /// Reads SQLite's file header directly, because merely opening a database can rewrite it from its journal.
-const std::filesystem::path& vetted(const std::filesystem::path& path, bool create) {
+std::filesystem::path vetted(const std::filesystem::path& path, bool create) {
   if (!exists(path) || (is_regular_file(path) && file_size(path) == 0)) {
     if (!create)
       throw InputError("{}: no results are stored there; start with `warpmark run`", path.string());

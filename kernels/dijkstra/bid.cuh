@@ -25,8 +25,6 @@ struct alignas(2 * sizeof(Weight)) Bid {
   Rank<Weight> rank;
   std::uint32_t vertex;
 
-  __device__ Candidate<Weight> candidate() const { return {distance_of(rank), static_cast<Vertex>(vertex)}; }
-
   /// Bids must be offered in ascending order of vertex.
   __device__ void take_if_less(const Bid& later) {
     if (later.rank < rank) *this = later;

@@ -21,6 +21,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace warpmark::dijkstra::HWY_NAMESPACE {
+namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 /// The first least of `count` ranks. `ranks(tag, i)` loads them, and may update them as it goes; `reread`
@@ -100,6 +101,7 @@ Candidate<double> select_real(const double* distance, const std::uint64_t* close
   return select_open(distance, closed, count);
 }
 
+}  // namespace
 }  // namespace warpmark::dijkstra::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -139,13 +141,14 @@ class alignas(128) Mailbox {
 template <class Weight>
 void settle_slice(const Graph<Weight>& graph, const Paths<Weight>& paths,
                   std::span<Mailbox<Weight>> mailboxes, std::size_t thread, Weight* tentative) {
-  const auto relax_slice = [] {
+  // Highway's pointer must not be kept: until the first call it is a stub that detects the processor.
+  const auto relax_slice = [](auto... arguments) {
     if constexpr (std::is_integral_v<Weight>) {
-      return HWY_DYNAMIC_DISPATCH(relax_integers);
+      return HWY_DYNAMIC_DISPATCH(relax_integers)(arguments...);
     } else {
-      return HWY_DYNAMIC_DISPATCH(relax_reals);
+      return HWY_DYNAMIC_DISPATCH(relax_reals)(arguments...);
     }
-  }();
+  };
   const std::size_t stride = row_stride(graph.vertices);
   const std::size_t slice = row_stride(static_cast<Vertex>(divide_up(stride, mailboxes.size())));
   const auto first = static_cast<Vertex>(std::min(stride, slice * thread));

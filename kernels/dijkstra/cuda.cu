@@ -6,102 +6,42 @@
 // - The rows of vertices that are about to settle are prefetched into L2, which takes DRAM out of the chain.
 #include <cooperative_groups.h>
 
-#include "kernels/dijkstra/bid.cuh"
+#include "kernels/dijkstra/mailbox.cuh"
 #include "kernels/runtime/cuda/check.hpp"
-
-#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1201
-#define WARPMARK_HAS_CLUSTER_STORES 1
-#else
-#define WARPMARK_HAS_CLUSTER_STORES 0
-#endif
 
 namespace warpmark::dijkstra {
 namespace {
 
-constexpr unsigned kBlocks = 8;
-constexpr unsigned kMostThreads = 1024;
 constexpr unsigned kQuads = 2;
 constexpr unsigned kVerticesPerWarp = kWarp * kQuads * 4;
-constexpr unsigned kMostWarps = kBlocks * kMostThreads / kWarp;
 
-#if __CUDA_ARCH__ >= 900 && WARPMARK_HAS_CLUSTER_STORES
-
-__device__ unsigned shared_address(const void* pointer) {
-  return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
-}
-
-__device__ unsigned address_in_block(const void* pointer, unsigned block) {
-  unsigned address = 0;
-  asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(address) : "r"(shared_address(pointer)), "r"(block));
-  return address;
-}
-
-/// Every block holds one, with a slot for each warp of the cluster. It has two halves, used in turn: a warp
-/// can be one round ahead of another, but never two.
-template <class Weight>
-struct Mailbox {
-  Bid<Weight> bids[2][kMostWarps];
-  std::uint64_t arrival[2];
-
-  __device__ void initialise() {
-    for (std::uint64_t& barrier : arrival) {
-      asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(shared_address(&barrier)) : "memory");
-    }
-    asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
-  }
-
-  __device__ void expect(unsigned round, unsigned warps) {
-    asm volatile(
-        "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(&arrival[round % 2])),
-        "r"(warps * static_cast<unsigned>(sizeof(Bid<Weight>)))
-        : "memory");
-  }
-
-  __device__ void send(unsigned round, unsigned block, unsigned warp, Bid<Weight> bid) {
-    const unsigned slot = address_in_block(&bids[round % 2][warp], block);
-    const unsigned barrier = address_in_block(&arrival[round % 2], block);
-    if constexpr (sizeof(Weight) == 4) {
-      asm volatile(
-          "st.async.shared::cluster.mbarrier::complete_tx::bytes.v2.b32 [%0], {%1, %2}, [%3];" ::"r"(slot),
-          "r"(bid.rank), "r"(bid.vertex), "r"(barrier)
-          : "memory");
-    } else {
-      asm volatile(
-          "st.async.shared::cluster.mbarrier::complete_tx::bytes.v2.b64 [%0], {%1, %2}, [%3];" ::"r"(slot),
-          "l"(bid.rank), "l"(std::uint64_t{bid.vertex}), "r"(barrier)
-          : "memory");
-    }
-  }
-
-  __device__ void await(unsigned round) {
-    for (unsigned done = 0; done == 0;) {
-      asm volatile(
-          "{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
-          : "=r"(done)
-          : "r"(shared_address(&arrival[round % 2])), "r"(round / 2 % 2)
-          : "memory");
-    }
-  }
-};
-
-template <class Weight>
-__device__ void prefetch_row(const Graph<Weight>& graph, unsigned vertex) {
-  const auto bytes = static_cast<unsigned>(row_stride(graph.vertices) * sizeof(Weight));
-  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(graph.row(static_cast<Vertex>(vertex))),
-               "r"(bytes));
-}
+#if WARPMARK_COMPILING_MAILBOX
 
 template <class Weight>
 __device__ void settle_all(const Graph<Weight>& graph, const Paths<Weight>& paths) {
   constexpr unsigned kItems = kQuads * 4;
-  __shared__ Mailbox<Weight> mailbox;
+  constexpr std::size_t kFitsInL2 = std::size_t{16} << 20;
   const unsigned n = graph.vertices;
   const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
   const unsigned lane = threadIdx.x % kWarp;
   const unsigned warp = thread / kWarp;
-  const unsigned warps = kBlocks * blockDim.x / kWarp;
   const unsigned first = warp * kVerticesPerWarp + lane * 4;
   const auto vertex_of = [=](unsigned item) { return first + item / 4 * kWarp * 4 + item % 4; };
+  const unsigned row_bytes = keep(static_cast<unsigned>(row_stride(graph.vertices) * sizeof(Weight)));
+  const auto in_row = [=](const Weight* column, unsigned vertex) {
+    return reinterpret_cast<const char*>(column) + std::uint64_t{vertex} * row_bytes;
+  };
+  const auto prefetch_row = [&](unsigned vertex) {
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(in_row(graph.matrix, vertex)),
+                 "r"(row_bytes));
+  };
+
+  // A small graph has too few warps for their bids to look ahead, but all of it fits in L2.
+  const bool prefetches_all = std::size_t{n} * row_bytes <= kFitsInL2;
+  if (prefetches_all && lane == 0) {
+    for (unsigned vertex = warp; vertex < n; vertex += kBlocks * blockDim.x / kWarp) prefetch_row(vertex);
+  }
+  unsigned unfetched = prefetches_all ? 0 : ~0U;
 
   Weight tentative[kItems];
 #pragma unroll
@@ -111,55 +51,66 @@ __device__ void settle_all(const Graph<Weight>& graph, const Paths<Weight>& path
     if (exists) paths.distance[vertex_of(item)] = kNoPath<Weight>;
     if (exists) paths.order[vertex_of(item)] = kNoVertex;
   }
-  if (threadIdx.x == 0) mailbox.initialise();
+  // A thread past the end reads the last quad; its vertices count as settled, so the values do not matter.
+  const Weight* columns[kQuads];
+#pragma unroll
+  for (unsigned quad = 0; quad < kQuads; ++quad)
+    columns[quad] = graph.matrix + keep(min(vertex_of(4 * quad), (n - 1) / 4 * 4));
+  __shared__ typename Mailbox<Weight>::Half halves[2];
+  const Mailbox<Weight> mailbox(halves, warp, kBlocks * blockDim.x / kWarp, lane);
   cooperative_groups::this_cluster().sync();
 
-  Candidate<Weight> next{0, graph.source};
-  Bid<Weight> heard{0, 0};
-  unsigned prefetched = 0;
-  for (unsigned round = 0; next.exists(); ++round) {
-    Quad<Weight> arcs[kQuads];
+  Bid<Weight> next{0, static_cast<std::uint32_t>(graph.source)};
+  Bid<Weight> heard = next;
+  Quad<Weight> arcs[kQuads];
+  const auto load_row = [&] {
 #pragma unroll
     for (unsigned quad = 0; quad < kQuads; ++quad) {
-      // A thread past the end reads the last quad; its vertices count as settled, so the values do not
-      // matter.
-      const unsigned column = min(vertex_of(4 * quad), (n - 1) / 4 * 4);
-      arcs[quad] = *reinterpret_cast<const Quad<Weight>*>(graph.row(next.vertex) + column);
+      arcs[quad] = *reinterpret_cast<const Quad<Weight>*>(in_row(columns[quad], min(next.vertex, n - 1)));
     }
-
-    // Work that fits into the wait for the row.
-    if (threadIdx.x == 0) mailbox.expect(round, warps);
-    if (thread == kWarp) paths.order[round] = next.vertex;
-    if (thread == 2 * kWarp) paths.distance[next.vertex] = next.distance;
-    const Rank<Weight> horizon = ~warp_min(heard.candidate().exists() ? ~heard.rank : ~Rank<Weight>{0});
+  };
+  // Issued at the end of the round before, since the compiler would otherwise start the loads late.
+  load_row();
+#pragma unroll 1
+  for (unsigned round = 0; next.rank < rank_of(kNoPath<Weight>); ++round) {
+    // Work that fits into the wait for the row. A vertex no farther than the worst bid will settle soon.
+    mailbox.expect(round);
+    const Rank<Weight> horizon =
+        ~warp_min(heard.rank < rank_of(kNoPath<Weight>) ? ~heard.rank : ~Rank<Weight>{0});
     unsigned due = 0;
 #pragma unroll
     for (unsigned item = 0; item < kItems; ++item) {
-      if (vertex_of(item) == static_cast<unsigned>(next.vertex)) tentative[item] = kSettled<Weight>;
+      if (vertex_of(item) == next.vertex) tentative[item] = kSettled<Weight>;
       if (rank_of(tentative[item]) <= horizon) due |= 1U << item;
     }
+    if (due &= unfetched; due != 0) {
+      const unsigned item = __ffs(static_cast<int>(due)) - 1;
+      unfetched &= ~(1U << item);
+      prefetch_row(vertex_of(item));
+    }
+    __syncwarp();
 
-    Bid<Weight> bid{~Rank<Weight>{0}, 0};
+    Bid<Weight> bids[kItems];
 #pragma unroll
     for (unsigned item = 0; item < kItems; ++item) {
-      tentative[item] = relax(tentative[item], next.distance, arcs[item / 4].at[item % 4]);
-      bid.take_if_less({rank_of(tentative[item]), vertex_of(item)});
+      tentative[item] = relax(tentative[item], distance_of(next.rank), arcs[item / 4].at[item % 4]);
+      bids[item] = {rank_of(tentative[item]), vertex_of(item)};
     }
-    bid = warp_best(bid);
-    if (lane < kBlocks) mailbox.send(round, lane, warp, bid);
+#pragma unroll
+    for (unsigned step = 1; step < kItems; step *= 2) {
+#pragma unroll
+      for (unsigned item = 0; item < kItems; item += 2 * step) bids[item].take_if_less(bids[item + step]);
+    }
+    mailbox.send(round, warp_best(bids[0]));
 
-    // A vertex no farther than the worst of the warps' bids will settle soon.
-    if (const unsigned fresh = due & ~prefetched; fresh != 0) {
-      const unsigned item = __ffs(static_cast<int>(fresh)) - 1;
-      prefetched |= 1U << item;
-      prefetch_row(graph, vertex_of(item));
+    if (thread == 0) {
+      paths.order[round] = static_cast<Vertex>(next.vertex);
+      paths.distance[next.vertex] = distance_of(next.rank);
     }
 
-    mailbox.await(round);
-    heard = mailbox.bids[round % 2][min(lane, warps - 1)];
-    for (unsigned slot = lane + kWarp; slot < warps; slot += kWarp)
-      heard.take_if_less(mailbox.bids[round % 2][slot]);
-    next = warp_best(heard).candidate();
+    heard = mailbox.receive(round);
+    next = warp_best(heard);
+    load_row();
   }
   // No block may leave while another can still write to it.
   cooperative_groups::this_cluster().sync();
@@ -170,7 +121,7 @@ __device__ void settle_all(const Graph<Weight>& graph, const Paths<Weight>& path
 template <class Weight>
 __global__ void __launch_bounds__(kMostThreads)
     settle_in_cluster([[maybe_unused]] Graph<Weight> graph, [[maybe_unused]] Paths<Weight> paths) {
-#if __CUDA_ARCH__ >= 900 && WARPMARK_HAS_CLUSTER_STORES
+#if WARPMARK_COMPILING_MAILBOX
   settle_all(graph, paths);
 #endif
 }

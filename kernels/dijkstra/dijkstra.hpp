@@ -33,7 +33,7 @@ WARPMARK_SHARED constexpr std::size_t row_stride(Vertex vertices) {
 
 template <class Weight>
 struct Graph {
-  /// `vertices` rows of `row_stride(vertices)` weights, none negative, aligned to 32 bytes.
+  /// `vertices` rows of `row_stride(vertices)` weights, none negative, aligned to 16 bytes.
   const Weight* matrix = nullptr;
   Vertex vertices = 0;
   Vertex source = 0;
@@ -43,7 +43,7 @@ struct Graph {
   }
 };
 
-/// Both have one entry per vertex.
+/// Both have one entry per vertex, and are aligned to 16 bytes.
 template <class Weight>
 struct Paths {
   Weight* distance = nullptr;
@@ -70,7 +70,7 @@ struct Candidate {
   Weight distance = kNoPath<Weight>;
   Vertex vertex = kNoVertex;
 
-  [[nodiscard]] WARPMARK_SHARED bool exists() const { return distance >= 0 && distance < kNoPath<Weight>; }
+  [[nodiscard]] WARPMARK_SHARED bool exists() const { return vertex != kNoVertex; }
 };
 
 template <class Weight>

@@ -1,7 +1,7 @@
-// Diamond search on the CPU, with the block held in vector registers. A point that the previous diamond
-// covered cannot beat the best, so it is not summed again.
+// Diamond search on the CPU, with the block held in vector registers. A pass has no branch that depends on
+// the pixels, since no predictor could learn those.
 #include <algorithm>
-#include <cstdlib>
+#include <array>
 
 #include "kernels/motion/cpu_lines.hpp"
 
@@ -15,6 +15,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace warpmark::motion::HWY_NAMESPACE {
+namespace {
 
 #if WARPMARK_HAS_BYTE_SAD
 
@@ -31,16 +32,11 @@ class Walk {
 
   HWY_INLINE Match find() {
     best_ = make_match(0, 0, sad(0, 0));
-    Offset covered{2 * kMostRange, 0};
-    while (best_.sad != 0) {
-      const Offset centre{best_.dx, best_.dy};
-      try_diamond<LargeDiamond>(covered);
-      if (best_.dx == centre.dx && best_.dy == centre.dy) {
-        try_diamond<SmallDiamond>({2 * kMostRange, 0});
-        break;
-      }
-      covered = centre;
-    }
+    if (best_.sad == 0) return best_;
+    // After a move, only the five points that face forward are new, and the others cannot beat the best.
+    for (int moved = try_points<LargeDiamond, 8>(0); moved >= 0;)
+      moved = try_points<LargeDiamond, 5>(moved + 6);
+    try_points<SmallDiamond, 4>(0);
     return best_;
   }
 
@@ -64,22 +60,32 @@ class Walk {
     return static_cast<std::uint32_t>(hn::GetLane(hn::SumOfLanes(Sums(), hn::Add(sums[0], sums[1]))));
   }
 
-  template <class Diamond>
-  HWY_INLINE void try_diamond(Offset covered) {
-    const Offset centre{best_.dx, best_.dy};
-    // The least of (SAD, position in the order) needs no branch on the SADs, which no predictor could learn.
+  /// Tries `Count` points, going round from `first`. Returns the one that the best moved to, or -1.
+  template <class Diamond, int Count>
+  HWY_INLINE int try_points(unsigned first) {
+    static constexpr auto kPoints = [] {
+      std::array<Offset, Diamond::kPoints> points{};
+      for (int i = 0; i < Diamond::kPoints; ++i) points[i] = Diamond::point(i);
+      return points;
+    }();
+    // Keys order the points by SAD and then by position, after the centre.
     std::uint32_t least = best_.sad << 4;
 #pragma GCC unroll 8
-    for (int i = 0; i < Diamond::kPoints; ++i) {
-      const int dx = centre.dx + Diamond::point(i).dx;
-      const int dy = centre.dy + Diamond::point(i).dy;
-      const bool seen = std::abs(dx - covered.dx) + std::abs(dy - covered.dy) <= LargeDiamond::kRadius;
-      if (!seen && across_.holds(dx) && down_.holds(dy)) least = std::min(least, sad(dx, dy) << 4 | (i + 1));
+    for (unsigned i = 0; i < Count; ++i) {
+      const unsigned position = (first + i) % Diamond::kPoints;
+      int dx = best_.dx + kPoints[position].dx;
+      int dy = best_.dy + kPoints[position].dy;
+      // The centre stands in for an illegal point, and cannot beat itself.
+      if (!across_.holds(dx) || !down_.holds(dy)) [[unlikely]] {
+        dx = best_.dx;
+        dy = best_.dy;
+      }
+      least = std::min(least, sad(dx, dy) << 4 | (position + 1));
     }
-    if (const int winner = static_cast<int>(least & 15) - 1; winner >= 0) {
-      best_ = make_match(centre.dx + Diamond::point(winner).dx, centre.dy + Diamond::point(winner).dy,
-                         least >> 4);
-    }
+    const int winner = static_cast<int>(least & 15) - 1;
+    if (winner >= 0)
+      best_ = make_match(best_.dx + kPoints[winner].dx, best_.dy + kPoints[winner].dy, least >> 4);
+    return winner;
   }
 
   hn::Vec<Pixels> current_[kVectors];
@@ -120,6 +126,7 @@ void diamond_line(const Clip& clip, unsigned line, Match* matches) {
 
 #endif
 
+}  // namespace
 }  // namespace warpmark::motion::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -129,7 +136,8 @@ namespace warpmark::motion {
 HWY_EXPORT(diamond_line);
 
 void cpu_diamond(const Clip& clip, Match* matches) {
-  share_lines(clip, matches, HWY_DYNAMIC_DISPATCH(diamond_line));
+  share_lines(clip, matches,
+              [&](unsigned line, Match* row) { HWY_DYNAMIC_DISPATCH(diamond_line)(clip, line, row); });
 }
 
 }  // namespace warpmark::motion

@@ -17,13 +17,106 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace warpmark::motion::HWY_NAMESPACE {
+namespace {
 
 #if WARPMARK_HAS_BYTE_SAD
 
 using Pixels = hn::ScalableTag<std::uint8_t>;
-using Sums = hn::Repartition<std::uint64_t, Pixels>;
+using Eights = hn::Repartition<std::uint64_t, Pixels>;
 using Keys = hn::Repartition<std::uint32_t, Pixels>;
 constexpr int kVector = hn::MaxLanes(Pixels());
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+
+/// Sums SADs for each group of eight pixels in a vector. AVX-512 can do that for four neighbouring dx in two
+/// instructions, each of which takes half of the pixels.
+struct Sums {
+  static constexpr int kDxCount = 4;
+  static constexpr int kParts = 2;
+  struct Row {
+    __m512i first;
+    __m512i second;
+  };
+
+  HWY_INLINE static Row current_row(const std::uint8_t* pixels) {
+    const auto row = hn::BitCast(Keys(), hn::Load(Pixels(), pixels));
+    return {hn::DupEven(row).raw, hn::DupOdd(row).raw};
+  }
+  HWY_INLINE static Row previous_row(const std::uint8_t* pixels) {
+    return {_mm512_loadu_si512(pixels), _mm512_loadu_si512(pixels + 4)};
+  }
+
+  /// 32 rows of eight pixels still fit in 16 bits.
+  HWY_INLINE void add(Row current, Row previous) {
+    constexpr int kInOrder = 0xe4;
+    words = _mm512_add_epi16(words,
+                             _mm512_add_epi16(_mm512_dbsad_epu8(current.first, previous.first, kInOrder),
+                                              _mm512_dbsad_epu8(current.second, previous.second, kInOrder)));
+  }
+
+  /// Each group's two 32-bit lanes hold the sums for dx offsets `index` and `index + 2`.
+  [[nodiscard]] HWY_INLINE hn::Vec<Keys> part(int index) const {
+    const hn::Vec<Keys> pairs{words};
+    return index == 0 ? hn::And(pairs, hn::Set(Keys(), 0xffff)) : hn::ShiftRight<16>(pairs);
+  }
+
+  HWY_INLINE Sums() : words(_mm512_setzero_si512()) {}
+  __m512i words;
+};
+
+#else
+
+/// Sums SADs for each group of eight pixels in a vector.
+struct Sums {
+  static constexpr int kDxCount = 1;
+  static constexpr int kParts = 1;
+  using Row = hn::Vec<Pixels>;
+
+  HWY_INLINE static Row current_row(const std::uint8_t* pixels) { return hn::Load(Pixels(), pixels); }
+  HWY_INLINE static Row previous_row(const std::uint8_t* pixels) { return hn::LoadU(Pixels(), pixels); }
+  HWY_INLINE void add(Row current, Row previous) {
+    totals = hn::Add(totals, sad_of_eights(previous, current));
+  }
+  [[nodiscard]] HWY_INLINE hn::Vec<Keys> part(int /*index*/) const { return hn::BitCast(Keys(), totals); }
+
+  HWY_INLINE Sums() : totals(hn::Zero(Eights())) {}
+  hn::Vec<Eights> totals;
+};
+
+#endif
+
+/// The least `column_key` so far, for each block in a vector and each dx that is summed together.
+template <int Size>
+class LeastKeys {
+ public:
+  HWY_INLINE LeastKeys() {
+    for (auto& part : parts_) part = hn::Set(Keys(), std::numeric_limits<std::uint32_t>::max());
+  }
+
+  HWY_INLINE void offer(const Sums& sums, int step) {
+    for (int i = 0; i < Sums::kParts; ++i) {
+      auto sad = hn::BitCast(Eights(), sums.part(i));
+      if constexpr (Size >= 16) sad = hn::Add(sad, hn::Shuffle01(sad));
+      if constexpr (Size == 32 && kVector >= 32) sad = hn::Add(sad, hn::Reverse4(Eights(), sad));
+      const auto key = hn::Add(hn::ShiftLeft<kDyBits>(hn::BitCast(Keys(), sad)), hn::Set(Keys(), step));
+      parts_[i] = hn::Min(parts_[i], key);
+    }
+  }
+
+  /// Calls `take` with each block's number, each offset in dx, and their key.
+  HWY_INLINE void for_each(int blocks, auto&& take) const {
+    std::uint32_t keys[Sums::kParts][kVector / 4];
+    for (int i = 0; i < Sums::kParts; ++i) hn::StoreU(parts_[i], Keys(), keys[i]);
+    for (int block = 0; block < blocks; ++block) {
+      for (int offset = 0; offset < Sums::kDxCount; ++offset) {
+        take(block, offset, keys[offset % 2][block * Size / 4 + offset / 2]);
+      }
+    }
+  }
+
+ private:
+  hn::Vec<Keys> parts_[Sums::kParts];
+};
 
 /// The blocks of one row that share a vector, with a copy of all that they can reach. The copy has a fixed
 /// pitch, and room for the loads of candidates that are illegal for some of the blocks.
@@ -35,27 +128,28 @@ class Group {
 
   void search(const Geometry& geometry, const Block& first, Match* matches) {
     const int blocks = std::min(kBlocks, geometry.columns - first.column);
-    const Reach across{geometry.reach_x(first.column + blocks - 1).low, geometry.reach_x(first.column).high};
     const Reach down = geometry.reach_y(first.row);
     gather(geometry, first, blocks, down);
 
+    std::array<Reach, kBlocks> across{};
+    for (int i = 0; i < blocks; ++i) across[i] = geometry.reach_x(first.column + i);
     std::array<std::uint64_t, kBlocks> best{};
     best.fill(std::numeric_limits<std::uint64_t>::max());
-    std::array<std::uint32_t, kVector / 4> keys{};
-    for (int dx = across.low; dx <= across.high; ++dx) {
-      hn::StoreU(scan_column(dx, down.high - down.low + 1), Keys(), keys.data());
-      for (int i = 0; i < blocks; ++i) {
-        if (!geometry.reach_x(first.column + i).holds(dx)) continue;
-        best[i] = std::min(best[i], block_key(keys[i * Size / 4], dx));
-      }
+    for (int dx = across[blocks - 1].low; dx <= across[0].high; dx += Sums::kDxCount) {
+      scan_column(dx, down.high - down.low + 1).for_each(blocks, [&](int i, int offset, std::uint32_t key) {
+        if (across[i].holds(dx + offset)) best[i] = std::min(best[i], block_key(key, dx + offset));
+      });
     }
-    hn::StoreU(best_of<1>(0, -down.low), Keys(), keys.data());
-    for (int i = 0; i < blocks; ++i)
-      matches[i] = match_of_key(best[i], down.low, keys[i * Size / 4] >> kDyBits);
+
+    LeastKeys<Size> unmoved;
+    try_steps<1>(0, -down.low, unmoved);
+    unmoved.for_each(blocks, [&](int i, int offset, std::uint32_t key) {
+      if (offset == 0) matches[i] = match_of_key(best[i], down.low, key >> kDyBits);
+    });
   }
 
  private:
-  static constexpr int kPitch = kWidth + 2 * kMostRange;
+  static constexpr int kPitch = kWidth + 2 * kMostRange + 64;
 
   void gather(const Geometry& geometry, const Block& first, int blocks, Reach down) {
     const std::ptrdiff_t width = geometry.width();
@@ -68,49 +162,41 @@ class Group {
     }
   }
 
-  /// The least `column_key` of each block, in the block's first 32-bit lane.
-  HWY_INLINE hn::Vec<Keys> scan_column(int dx, int steps) const {
+  [[nodiscard]] HWY_INLINE LeastKeys<Size> scan_column(int dx, int steps) const {
     constexpr int kTogether = kVector == 64 ? 8 : 5;
-    auto best = hn::Set(Keys(), std::numeric_limits<std::uint32_t>::max());
+    LeastKeys<Size> least;
     int step = 0;
-    for (; step + kTogether <= steps; step += kTogether) best = hn::Min(best, best_of<kTogether>(dx, step));
-    // Repeating a few candidates is cheaper than taking most of a batch one by one.
-    if (step > 0 && steps - step > 2) return hn::Min(best, best_of<kTogether>(dx, steps - kTogether));
-    for (; step < steps; ++step) best = hn::Min(best, best_of<1>(dx, step));
-    return best;
+    for (; step + kTogether <= steps; step += kTogether) try_steps<kTogether>(dx, step, least);
+    if (step > 0 && steps - step > kTogether / 2) {
+      // Repeating a few candidates is cheaper than taking most of a batch one by one.
+      try_steps<kTogether>(dx, steps - kTogether, least);
+    } else {
+      for (; step < steps; ++step) try_steps<1>(dx, step, least);
+    }
+    return least;
   }
 
   template <int Count>
-  HWY_INLINE hn::Vec<Keys> best_of(int dx, int first_step) const {
-    hn::Vec<Sums> sums[Count];
-    for (auto& sum : sums) sum = hn::Zero(Sums());
+  HWY_INLINE void try_steps(int dx, int first_step, LeastKeys<Size>& least) const {
+    Sums sums[Count];
     // Eight rows of the blocks at a time stay in registers beside the sums.
     constexpr int kBand = 8;
     for (int x = 0; x < kWidth; x += kVector) {
       for (int top = 0; top < Size; top += kBand) {
-        hn::Vec<Pixels> band[kBand];
-        for (int y = 0; y < kBand; ++y) band[y] = hn::Load(Pixels(), &current_[top + y][x]);
+        Sums::Row band[kBand];
+        for (int y = 0; y < kBand; ++y) band[y] = Sums::current_row(&current_[top + y][x]);
 #pragma GCC unroll 16
         for (int y = 0; y < kBand + Count - 1; ++y) {
-          const auto row = hn::LoadU(Pixels(), &window_[first_step + top + y][kMostRange + dx + x]);
+          const Sums::Row row = Sums::previous_row(&window_[first_step + top + y][kMostRange + dx + x]);
 #pragma GCC unroll 8
           for (int i = 0; i < Count; ++i) {
-            if (y >= i && y - i < kBand) sums[i] = hn::Add(sums[i], sad_of_eights(row, band[y - i]));
+            if (y >= i && y - i < kBand) sums[i].add(band[y - i], row);
           }
         }
       }
     }
-
-    auto best = hn::Set(Keys(), std::numeric_limits<std::uint32_t>::max());
 #pragma GCC unroll 8
-    for (int i = 0; i < Count; ++i) {
-      auto sad = sums[i];
-      if constexpr (Size >= 16) sad = hn::Add(sad, hn::Shuffle01(sad));
-      if constexpr (Size == 32 && kVector >= 32) sad = hn::Add(sad, hn::Reverse4(Sums(), sad));
-      const auto key = hn::ShiftLeft<kDyBits>(hn::BitCast(Keys(), sad));
-      best = hn::Min(best, hn::Add(key, hn::Set(Keys(), i)));
-    }
-    return hn::Add(best, hn::Set(Keys(), first_step));
+    for (int i = 0; i < Count; ++i) least.offer(sums[i], first_step + i);
   }
 
   alignas(64) std::uint8_t current_[Size][kWidth]{};
@@ -137,6 +223,7 @@ void full_line(const Clip& clip, unsigned line, Match* matches) {
 
 #endif
 
+}  // namespace
 }  // namespace warpmark::motion::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -146,7 +233,8 @@ namespace warpmark::motion {
 HWY_EXPORT(full_line);
 
 void cpu_full(const Clip& clip, Match* matches) {
-  share_lines(clip, matches, HWY_DYNAMIC_DISPATCH(full_line));
+  share_lines(clip, matches,
+              [&](unsigned line, Match* row) { HWY_DYNAMIC_DISPATCH(full_line)(clip, line, row); });
 }
 
 }  // namespace warpmark::motion

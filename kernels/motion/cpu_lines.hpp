@@ -4,16 +4,14 @@
 
 namespace warpmark::motion {
 
-/// Searches one row of blocks, given that row's matches.
-using LineSearch = void (*)(const Clip& clip, unsigned line, Match* matches);
-
 /// Rows differ in cost, at the frame's edges and with the amount of motion, so threads take them as they
 /// come.
-inline void share_lines(const Clip& clip, Match* matches, LineSearch search) {
+/// `search` takes a row's number and its matches.
+void share_lines(const Clip& clip, Match* matches, auto&& search) {
   const auto lines = static_cast<unsigned>(clip.pairs * clip.geometry.rows);
 #pragma omp parallel for schedule(guided)
   for (unsigned line = 0; line < lines; ++line) {
-    search(clip, line, matches + std::size_t{line} * clip.geometry.columns);
+    search(line, matches + std::size_t{line} * clip.geometry.columns);
   }
 }
 

@@ -9,7 +9,10 @@
 namespace warpmark::motion {
 namespace {
 
-constexpr int kThreads = 128;
+// Warps share nothing, and a block of one warp frees its registers the moment that it is done.
+constexpr int kThreads = 32;
+// Leaves 168 registers a thread, enough for the block and the ring.
+constexpr int kBlocksPerMultiprocessor = 12;
 
 /// The part of a block that one thread holds. Size 32 is too large for one, so four lanes share it.
 template <int Size>
@@ -21,21 +24,20 @@ struct Strip {
   };
 };
 
-/// Reads rows of `Words` words, going down from a pixel of any alignment.
+/// Reads rows of `Words` words, going down from a pixel of any alignment. It runs a row and a word ahead,
+/// which stays inside the clip because the current frame follows the previous one.
 template <int Words>
 class RowReader {
  public:
   __device__ RowReader(const std::uint8_t* first, int width)
       : shift_(8 * static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(first) % 4)),
-        next_(first - shift_ / 8),
+        start_(first - shift_ / 8),
         width_(width) {}
 
-  __device__ void fetch() {
+  __device__ void fetch(int row) {
+    const std::uint8_t* words = start_ + std::ptrdiff_t{row} * width_;
 #pragma unroll
-    for (int i = 0; i < Words; ++i) raw_[i] = load_word(next_ + 4 * i);
-    // An aligned row needs no further word, and at the end of the clip there is none.
-    if (shift_ != 0) raw_[Words] = load_word(next_ + 4 * Words);
-    next_ += width_;
+    for (int i = 0; i <= Words; ++i) raw_[i] = load_word(words + 4 * i);
   }
 
   __device__ void take(unsigned (&row)[Words]) const {
@@ -45,9 +47,9 @@ class RowReader {
 
  private:
   unsigned shift_;
-  const std::uint8_t* next_;
+  const std::uint8_t* start_;
   int width_;
-  unsigned raw_[Words + 1]{};
+  unsigned raw_[Words + 1];
 };
 
 /// The least `column_key` of `steps` candidates, starting from the one at `corner`.
@@ -62,7 +64,7 @@ __device__ unsigned scan_column(const std::uint8_t* current, const std::uint8_t*
 #pragma unroll
   for (int y = 0; y < Size; ++y) {
     block[y] = *reinterpret_cast<const Row*>(current + y * width);
-    reader.fetch();
+    reader.fetch(y);
     if (y < Size - 1) reader.take(ring[y].word);
   }
 
@@ -72,9 +74,8 @@ __device__ unsigned scan_column(const std::uint8_t* current, const std::uint8_t*
 #pragma unroll
     for (int turn = 0; turn < Size; ++turn) {
       reader.take(ring[(turn + Size - 1) % Size].word);
-      const bool more = step + 1 < steps;
-      if (more) reader.fetch();
-      unsigned sums[2] = {0, 0};
+      reader.fetch(step + Size);
+      unsigned sums[2] = {};
 #pragma unroll
       for (int y = 0; y < Size; ++y) {
 #pragma unroll
@@ -83,25 +84,25 @@ __device__ unsigned scan_column(const std::uint8_t* current, const std::uint8_t*
         }
       }
       best = min(best, column_key(sum_over_lanes<Strip<Size>::kLanes>(sums[0] + sums[1]), step));
-      if (!more) return best;
-      ++step;
+      if (++step == steps) return best;
     }
   }
 }
 
-/// Each thread block stays within one line of blocks, so its threads agree on the legal dy. A thread that has
-/// no candidate of its own repeats a legal one, which changes no minimum and keeps warps whole.
+/// A thread block stays within one row of blocks, so its threads agree on the legal dy. A thread that has no
+/// candidate of its own repeats a legal one, which changes no minimum and keeps warps whole.
 template <int Size>
-__global__ void __launch_bounds__(kThreads, 3)
-    find_least_keys(Clip clip, unsigned dx_count, unsigned blocks_per_line, unsigned long long* keys) {
+__global__ void __launch_bounds__(kThreads, kBlocksPerMultiprocessor)
+    find_least_keys(Clip clip, unsigned first_pair, unsigned dx_count, unsigned long long* keys) {
   constexpr int kLanes = Strip<Size>::kLanes;
-  const Geometry geometry{Size, clip.geometry.range, clip.geometry.columns, clip.geometry.rows};
-  const unsigned line = blockIdx.x / blocks_per_line;
-  const unsigned task = (blockIdx.x % blocks_per_line * kThreads + threadIdx.x) / kLanes;
+  clip.geometry.block = Size;
+  const Geometry& geometry = clip.geometry;
+  const unsigned line = (first_pair + blockIdx.z) * geometry.rows + blockIdx.y;
+  const unsigned task = (blockIdx.x * kThreads + threadIdx.x) / kLanes;
   const int column = min(static_cast<int>(task / dx_count), geometry.columns - 1);
   const Block block = clip.block(line, column);
   const Reach across = geometry.reach_x(column);
-  const Reach down = geometry.reach_y(block.row);
+  const Reach down = geometry.reach_y(static_cast<int>(blockIdx.y));
   const int dx = min(across.low + static_cast<int>(task % dx_count), across.high);
   const int x = static_cast<int>(threadIdx.x % kLanes) * 4 * Strip<Size>::kWords;
 
@@ -124,12 +125,15 @@ template <int Size>
 void search(const Clip& clip, std::uint64_t* keys, Match* matches, Stream stream) {
   const Geometry& geometry = clip.geometry;
   const unsigned dx_count = std::min(2 * geometry.range, geometry.width() - Size) + 1;
-  const unsigned blocks_per_line =
-      divide_up<unsigned>(geometry.columns * dx_count * Strip<Size>::kLanes, kThreads);
-  const auto grid = static_cast<unsigned>(clip.pairs * geometry.rows * blocks_per_line);
+  const unsigned per_row = divide_up<unsigned>(geometry.columns * dx_count * Strip<Size>::kLanes, kThreads);
   gpu::check(cudaMemsetAsync(keys, 0xff, clip.blocks() * sizeof(*keys), stream), "clearing the keys");
-  find_least_keys<Size><<<grid, kThreads, 0, stream>>>(clip, dx_count, blocks_per_line,
-                                                       reinterpret_cast<unsigned long long*>(keys));
+  constexpr std::size_t kDeepestGrid = 65535;
+  for (std::size_t first = 0; first < clip.pairs; first += kDeepestGrid) {
+    const dim3 grid(per_row, geometry.rows,
+                    static_cast<unsigned>(std::min(kDeepestGrid, clip.pairs - first)));
+    find_least_keys<Size><<<grid, kThreads, 0, stream>>>(clip, static_cast<unsigned>(first), dx_count,
+                                                         reinterpret_cast<unsigned long long*>(keys));
+  }
   write_matches<Size><<<Team<Size>::grid(clip), Team<Size>::kThreads, 0, stream>>>(clip, keys, matches);
   gpu::check_launch();
 }

@@ -16,6 +16,7 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace warpmark::triad::HWY_NAMESPACE {
+namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 void run_part(const Operands& operands, std::size_t first, std::size_t last, bool streaming) {
@@ -38,6 +39,7 @@ void run_part(const Operands& operands, std::size_t first, std::size_t last, boo
   if (streaming) hwy::FlushStream();
 }
 
+}  // namespace
 }  // namespace warpmark::triad::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -54,12 +56,11 @@ void cpu(const Operands& operands) {
       static_cast<std::size_t>(std::clamp(sysconf(_SC_LEVEL3_CACHE_SIZE), 8L << 20, 64L << 20));
   const std::size_t n = operands.a.size();
   const bool streaming = 3 * operands.a.size_bytes() > cache_bytes;
-  const auto run = HWY_DYNAMIC_DISPATCH(run_part);
 #pragma omp parallel if (n >= kLeastForThreads)
   {
     const std::size_t part = round_up(divide_up<std::size_t>(n, omp_get_num_threads()), kCacheLine);
     const std::size_t first = std::min(n, part * omp_get_thread_num());
-    run(operands, first, std::min(n, first + part), streaming);
+    HWY_DYNAMIC_DISPATCH(run_part)(operands, first, std::min(n, first + part), streaming);
   }
 }
 

@@ -1,12 +1,14 @@
 """`solve dijkstra`: outside values, and the paths that it writes."""
 
 import csv
+import os
 import random
 
 import pytest
 
 # From SciPy 1.10 and a separate heap Dijkstra, which agree.
 KNOWN = [
+    ("andorra-osm.gr", 1, 37374, 43745, 667853966),
     ("wiki-Vote.txt", 30, 2316, 5, 6920),
     ("bcspwr10.mtx", 1, 5300, 29, 78595),
     ("Erdos971.mtx", 1, 429, 8, 1546),
@@ -19,9 +21,15 @@ KNOWN = [
 @pytest.mark.parametrize("known", KNOWN, ids=lambda known: known[0])
 def test_real_graphs_match_outside_values(warpmark, data, variant, known):
     name, source, *values = known
-    solved = warpmark.json(f"solve dijkstra --variant {variant} --set source={source} --input", data / "sssp" / name)
+    if name == "andorra-osm.gr" and os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < 16e9:
+        pytest.skip("its matrix takes 6 GB")
+    solved = warpmark.json(
+        f"solve dijkstra --variant {variant} --set source={source} --input", data / "sssp" / name
+    )
     assert solved["variant"] == variant
-    assert solved["result"] == pytest.approx(dict(zip(("reached", "max_distance", "distance_sum"), values, strict=True)), abs=1e-3)
+    assert solved["result"] == pytest.approx(
+        dict(zip(("reached", "max_distance", "distance_sum"), values, strict=True)), abs=1e-3
+    )
 
 
 def test_a_real_graph_with_negative_weights_is_refused(warpmark, data):
@@ -57,4 +65,7 @@ def test_a_failed_solve_keeps_the_earlier_output_and_the_input(warpmark, tmp_pat
     (tmp_path / "out.csv").write_text("earlier")
     assert "with gaps" in warpmark.refusal("solve dijkstra --input in.el --set source=3 --output out.csv")
     assert "would replace" in warpmark.refusal("solve dijkstra --input in.el --output in.el")
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"in.el": "1 5\n", "out.csv": "earlier"}
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
+        "in.el": "1 5\n",
+        "out.csv": "earlier",
+    }

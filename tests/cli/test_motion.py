@@ -17,10 +17,14 @@ def vectors(rows):
 def test_vectors_equal_ffmpegs(warpmark, data, variant):
     rows = csv.DictReader((data / "motion/expected_mv_frame1.csv").read_text().splitlines())
     compared = 0
-    for key, group in itertools.groupby(rows, lambda row: (row["clip"], row["method"], row["block"], row["range"])):
+    for key, group in itertools.groupby(
+        rows, lambda row: (row["clip"], row["method"], row["block"], row["range"])
+    ):
         clip, method, block, reach = key
         expected = list(group)
-        settings = f"--set search={'full' if method == 'esa' else 'diamond'} --set block={block} --set range={reach}"
+        settings = (
+            f"--set search={'full' if method == 'esa' else 'diamond'} --set block={block} --set range={reach}"
+        )
         line = f"solve motion --variant {variant} {settings} --output out.csv --input"
         total_sad = warpmark.json(line, data / f"motion/{clip}.y4m")["result"]["total_sad"]
         written = csv.DictReader((warpmark.folder / "out.csv").read_text().splitlines())
@@ -41,7 +45,7 @@ def test_a_long_clip_streams_in_bounded_memory(warpmark, tmp_path):
     def limit_memory():
         resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
 
-    line = "solve motion --input long.y4m --set block=32 --set range=1 --variant cpu --threads 2 --output out.csv"
+    line = "solve motion --input long.y4m --set block=32 --set range=1 --variant cpu --threads 2 -o out.csv"
     total_sad = warpmark.json(line, preexec_fn=limit_memory)["result"]["total_sad"]
     assert total_sad == [abs(a - b) * side**2 for a, b in itertools.pairwise(levels)]
     assert (tmp_path / "out.csv").read_text().splitlines()[-1].startswith(f"{frames - 1},992,992,0,0,")
@@ -67,7 +71,12 @@ def ffmpeg(checks, tmp_path):
 
 @pytest.mark.parametrize(
     "encoding",
-    ["-c:v libx264 clip.mp4", "-c:v libx264 -movflags faststart clip.mov", "-c:v ffv1 clip.mkv", "-c:v mpeg4 clip.avi"],
+    [
+        "-c:v libx264 clip.mp4",
+        "-c:v libx264 -movflags faststart clip.mov",
+        "-c:v ffv1 clip.mkv",
+        "-c:v mpeg4 clip.avi",
+    ],
 )
 def test_compressed_video_equals_its_y4m_and_is_refused_if_truncated(warpmark, ffmpeg, tmp_path, encoding):
     name = encoding.split()[-1]
@@ -88,4 +97,6 @@ def test_other_pixel_formats_become_8_bit_luma(warpmark, ffmpeg, pixels):
     ffmpeg(f"-f lavfi -i testsrc2=size=96x64 -frames:v 3 -pix_fmt {pixels} -c:v ffv1 clip.mkv")
     ffmpeg(f"-i clip.mkv -pix_fmt {'gray' if pixels == 'gray' else 'yuv420p'} decoded.y4m")
     expected = warpmark.json("solve motion --input decoded.y4m")["result"]["total_sad"]
-    assert warpmark.json("solve motion --input clip.mkv")["result"]["total_sad"] == pytest.approx(expected, rel=0.02)
+    assert warpmark.json("solve motion --input clip.mkv")["result"]["total_sad"] == pytest.approx(
+        expected, rel=0.02
+    )

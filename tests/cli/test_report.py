@@ -15,7 +15,13 @@ def make_case(variant, transfer, total, status="ok", workload="demo"):
         "params": {"n": 4},
         "status": status,
         "reason": None if timed else "<i>no card</i>",
-        "seconds": {"total": total, "compute": total / 4 if transfer else total, "h2d": copies, "d2h": copies, "other": copies}
+        "seconds": {
+            "total": total,
+            "compute": total / 4 if transfer else total,
+            "h2d": copies,
+            "d2h": copies,
+            "other": copies,
+        }
         if timed
         else None,
         "copy_overhead": 0.75 if transfer and timed else None,
@@ -38,7 +44,11 @@ def svg_texts(path):
 
 
 def test_figures_show_each_transfer_with_its_numbers(warpmark):
-    cases = [make_case("cpu", None, 0.008), make_case("cuda", "pinned", 0.002), make_case("cuda", "overlapped", 0.001)]
+    cases = [
+        make_case("cpu", None, 0.008),
+        make_case("cuda", "pinned", 0.002),
+        make_case("cuda", "overlapped", 0.001),
+    ]
     files = {path.name: path for path in draw(warpmark, cases)}
     assert sorted(files) == ["breakdown.png", "breakdown.svg", "index.html", "speedup.png", "speedup.svg"]
     assert files["speedup.png"].read_bytes().startswith(b"\x89PNG")

@@ -31,7 +31,11 @@ def test_quick_suite_verifies_every_variant(warpmark):
 def test_table_fits_and_names_a_winner_for_each_workload(warpmark):
     lines = warpmark("run --rounds 1").stdout.splitlines()
     assert max(map(len, lines)) <= 120
-    assert {line.split()[0] for line in lines if "wins end to end" in line} == {"dijkstra:", "motion:", "triad:"}
+    assert {line.split()[0] for line in lines if "wins end to end" in line} == {
+        "dijkstra:",
+        "motion:",
+        "triad:",
+    }
 
 
 def test_without_a_gpu_its_cases_are_skipped_unless_it_is_required(warpmark):
@@ -49,7 +53,11 @@ def test_baseline_is_measured_under_variant_and_is_the_fastest_cpu_case(warpmark
     assert {case["threads"] for case in cpu} >= {1}
     best = min(cpu, key=lambda case: case["seconds"]["total"])
     for case in cpu:
-        assert case["speedup"]["baseline"] == {"name": best["name"], "variant": "cpu", "threads": best["threads"]}
+        assert case["speedup"]["baseline"] == {
+            "name": best["name"],
+            "variant": "cpu",
+            "threads": best["threads"],
+        }
         assert case["speedup"]["total"] == pytest.approx(best["seconds"]["total"] / case["seconds"]["total"])
 
 
@@ -160,6 +168,8 @@ def test_copies_are_counted_under_each_transfer(warpmark, gpu):
 
 
 def test_overlapped_sends_each_frame_once(warpmark, gpu):
-    case = warpmark.json("run motion --size small --variant cuda --transfer overlapped --rounds 1")["cases"][-1]
+    case = warpmark.json("run motion --size small --variant cuda --transfer overlapped --rounds 1")["cases"][
+        -1
+    ]
     assert case["copies"]["h2d"]["count"] > 1
     assert case["copies"]["h2d"]["bytes"] == 4 * 352 * 288

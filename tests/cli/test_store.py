@@ -71,7 +71,10 @@ def test_import_completes_an_unfinished_run_and_never_overwrites_a_finished_one(
         (lambda text: '{"benchmarks": []}', "not a warpmark document"),
         (lambda text: text.replace('"format": 1', '"format": 2'), "newer warpmark"),
         (lambda text: text.replace('"status": "ok"', '"status": "fine"'), "cases[0].status"),
-        (lambda text: text.replace('"seconds": {"total": ', '"seconds": {"total": -', 1), "cases[0].seconds.total"),
+        (
+            lambda text: text.replace('"seconds": {"total": ', '"seconds": {"total": -', 1),
+            "cases[0].seconds.total",
+        ),
         (lambda text: text.replace('"started": "', '"started": "x'), "run.started"),
     ],
 )
@@ -95,7 +98,9 @@ def test_a_newer_or_foreign_database_is_refused_untouched(warpmark, tmp_path, ki
         database.write_text("notes")
     else:
         database.unlink()
-        execute(database, f"PRAGMA journal_mode = {'WAL' if 'log' in kind else 'DELETE'}; CREATE TABLE runs (x)")
+        execute(
+            database, f"PRAGMA journal_mode = {'WAL' if 'log' in kind else 'DELETE'}; CREATE TABLE runs (x)"
+        )
     before = snapshot(tmp_path)
     for line in (SMALL_RUN, "import run.json", "export", "report"):
         assert ("newer warpmark" if kind == "newer" else "not a warpmark database") in warpmark.refusal(line)

@@ -64,7 +64,7 @@ def test_each_broken_gpu_variant_is_caught_and_the_run_goes_on(faulty, gpu):
 def test_a_crashing_reference_fails_only_its_own_problem(faulty):
     cases = faulty.json("run broken-reference timed --variant cpu --threads 1", status=3)["cases"]
     assert [case["status"] for case in cases] == ["failed", "ok"]
-    assert "the reference failed" in cases[0]["reason"]
+    assert "making the expected output failed: crashed" in cases[0]["reason"]
 
 
 def test_cpu_work_of_known_duration_is_timed_right(faulty):
@@ -73,13 +73,17 @@ def test_cpu_work_of_known_duration_is_timed_right(faulty):
 
 
 def test_a_short_kernel_is_timed_without_launch_latency(faulty, gpu):
-    case = by_variant(faulty.json("run timed --variant cuda --transfer pinned --set microseconds=20 --rounds 1"))["cuda"]
+    case = by_variant(
+        faulty.json("run timed --variant cuda --transfer pinned --set microseconds=20 --rounds 1")
+    )["cuda"]
     assert case["sampling"]["timer"] == "gated events"
     assert 19e-6 < case["seconds"]["compute"] < 26e-6
 
 
 def test_variants_that_wait_allocate_or_use_their_own_streams_are_timed_right(faulty, gpu):
-    cases = faulty.json("run timed --set microseconds=2000 --transfer pageable,pinned,zero-copy,managed --rounds 1")["cases"]
+    cases = faulty.json(
+        "run timed --set microseconds=2000 --transfer pageable,pinned,zero-copy,managed --rounds 1"
+    )["cases"]
     assert len({case["variant"] for case in cases if case["transfer"]}) == 6
     for case in (case for case in cases if case["transfer"]):
         known = 6e-3 if case["variant"] == "cuda-roundtrip" else 2e-3

@@ -23,8 +23,7 @@ TEST(GraphReader, ReadsOneGraphHoweverItIsSaved) {
   for (const char* content : {
            "1 2 1.5\n2 3 4\n",
            "1 2 1.5\n2 3 4",
-           "\xEF\xBB\xBF"
-           "1\t2\t1.5\r\n\r\n2\t3\t4\r\n",
+           "\uFEFF1\t2\t1.5\r\n\r\n2\t3\t4\r\n",
            "1 2 1.5\r2 3 4\r",
            "1,2,1.5\n,,\n2, 3, 4,\n",
            "1;2;1,5\n2;3;4\n",
@@ -32,6 +31,7 @@ TEST(GraphReader, ReadsOneGraphHoweverItIsSaved) {
            "\"1\",\"2\",\"1,5\"\n\"2\",\"3\",\"4\"\n",
            "Roads from north to south\n\nSource,Target,Weight\n1,2,1.5\n2,3,4\n",
            "weight;TO;FROM\n1.5;2;1\n4;3;2\n",
+           "# ToNodeId\tFromNodeId\tWeight\n2\t1\t1.5\n3\t2\t4\n",
            "id,source,target,weight\n0,1,2,1.5\n1,2,3,4\n",
            "c two arcs\np sp 3 2\na 1 2 1.5\nc between\na 2 3 4\n",
            "A title\nP;SP;3;2\nA;1;2;1,5\nA;2;3;4\n",
@@ -69,6 +69,7 @@ TEST(GraphReader, NamesTheFileThePlaceAndTheCause) {
       {"1,2,3\n2,,3\n", "line 2"},
       {"1;2;1,234\n", "line 1: the comma in \"1,234\" could mark decimals or thousands"},
       {"1 2 9007199254740993\n", "too large"},
+      {"source,target,weight\n1,2,\n", "line 2: this row has 2 fields, but its header has 3"},
       {",source,target\n0,1,2\n", "header has 2"},
       {"# Nodes: 3 Edges: 3\n1 2\n", "truncated: it ends after 1 of the 3"},
       {"p sp 3 2\na 1 2 1\n", "truncated: it ends after 1 of the 2"},

@@ -33,7 +33,9 @@ def ffmpeg_seconds(clip, filters):
 
 
 def write_looped(clip, loops, path):
-    back_and_forth = "split[a][b];[b]reverse,trim=start_frame=1,reverse,trim=start_frame=1,reverse[r];[a][r]concat"
+    back_and_forth = (
+        "split[a][b];[b]reverse,trim=start_frame=1,reverse,trim=start_frame=1,reverse[r];[a][r]concat"
+    )
     filters = f"{back_and_forth},loop={loops - 1}:32767,setpts=N/FRAME_RATE/TB"
     run("ffmpeg", "-y", "-i", clip, "-filter_complex", filters, "-fps_mode", "passthrough", path)
 
@@ -42,7 +44,9 @@ def compare(program, clip, search, reach, folder):
     looped = folder / "looped.y4m"
     write_looped(clip, LOOPS[search], looped)
     options = f"--variant cpu --threads 1 --set search={search} --set range={reach} --json".split()
-    case = json.loads(run(program, "run", "motion", "--input", looped, "--db", folder / "db", *options))["cases"][0]
+    case = json.loads(run(program, "run", "motion", "--input", looped, "--db", folder / "db", *options))[
+        "cases"
+    ][0]
     pairs = case["params"]["frames"] - 1
     ours = case["seconds"]["total"] / pairs
     searching = ffmpeg_seconds(looped, f"mestimate=method={METHODS[search]}:mb_size=16:search_param={reach}")

@@ -72,8 +72,11 @@ def motion(scale: float) -> Iterator[Entry]:
         return lax.map(cost, jnp.arange(65 * 65), batch_size=batch).min(0)
 
     for batch in (5, 65):
-        yield (f"motion full search {frames} frames {width}x{height}, range 32", f"jax, {batch} offsets fused",
-               partial(full_search, batch, current, reference))
+        yield (
+            f"motion full search {frames} frames {width}x{height}, range 32",
+            f"jax, {batch} offsets fused",
+            partial(full_search, batch, current, reference),
+        )
 
 
 def main() -> None:

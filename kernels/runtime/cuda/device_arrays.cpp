@@ -14,17 +14,6 @@ bool shares_one_buffer(Transfer transfer) {
   return transfer == Transfer::zero_copy || transfer == Transfer::managed || transfer == Transfer::system;
 }
 
-void move_pages_to_host(Bytes bytes, cudaStream_t stream) {
-#if CUDART_VERSION >= 13000
-  const cudaError_t status =
-      cudaMemPrefetchAsync(bytes.data(), bytes.size(), {cudaMemLocationTypeHost, 0}, 0, stream);
-#else
-  const cudaError_t status = cudaMemPrefetchAsync(bytes.data(), bytes.size(), cudaCpuDeviceId, stream);
-#endif
-  check(status, "moving pages to the host");
-  wait_for(stream);
-}
-
 }  // namespace
 
 DeviceArrays::DeviceArrays(const Layout& layout, const HostArrays& given, std::optional<Transfer> transfer)
@@ -40,11 +29,27 @@ DeviceArrays::DeviceArrays(const Layout& layout, const HostArrays& given, std::o
   wait_for_device();
   setup_seconds_ = setup.seconds();
 
-  // `total` starts with the input already in the transfer's kind of memory, so this is not part of any
-  // figure.
+  for (std::size_t i = 0; i < size(); ++i) load_input(i);
+}
+
+/// `total` starts with the input already in the transfer's kind of memory, so this is part of no figure.
+void DeviceArrays::load_input(std::size_t index) {
+  const Bytes source = given_.buffers[index].bytes;
+  if (spec(index).is_read_only() && host(index).data() != source.data()) copy_bytes(source, host(index));
+}
+
+/// Moving the pages back to the host would not do: the driver remembers pages that bounce, and pins them
+/// there as if they were zero-copy.
+void DeviceArrays::renew_migrated_arrays() {
+  std::vector<std::size_t> migrated;
   for (std::size_t i = 0; i < size(); ++i) {
-    const Bytes source = given.buffers[i].bytes;
-    if (spec(i).is_read_only() && host(i).data() != source.data()) copy_bytes(source, host(i));
+    if (!migrates(i)) continue;
+    migrated.push_back(i);
+    host_.buffers[i] = device_[i] = {};
+  }
+  for (const std::size_t i : migrated) {
+    place(i);
+    load_input(i);
   }
 }
 
@@ -63,9 +68,9 @@ void DeviceArrays::place(std::size_t index) {
 }
 
 void DeviceArrays::reset(std::byte poison, cudaStream_t stream) {
+  renew_migrated_arrays();
   for (std::size_t i = 0; i < size(); ++i) {
     const Role role = spec(i).role;
-    if (migrates(i)) move_pages_to_host(host(i), stream);
     if (role == Role::state) copy_bytes(given_.buffers[i].bytes, host(i));
     // Without a transfer, a result that the device makes is read back whole over the host side.
     if (role == Role::output && (transfer_ || !holds_result(i))) fill_bytes(host(i), poison);

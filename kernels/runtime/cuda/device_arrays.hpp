@@ -15,7 +15,7 @@ class DeviceArrays {
   /// Without a transfer every input is resident, as `compute` needs.
   DeviceArrays(const Layout& layout, const HostArrays& given, std::optional<Transfer> transfer);
 
-  /// Restores state, poisons outputs and scratch, returns migrated pages to the host and empties L2.
+  /// Restores state, poisons outputs and scratch, starts migrating pages on the host and empties L2.
   void reset(std::byte poison, cudaStream_t stream);
 
   [[nodiscard]] std::size_t size() const { return device_.size(); }
@@ -46,6 +46,8 @@ class DeviceArrays {
 
  private:
   void place(std::size_t index);
+  void load_input(std::size_t index);
+  void renew_migrated_arrays();
 
   const Layout& layout_;
   const HostArrays& given_;
