@@ -12,7 +12,7 @@ namespace {
 std::optional<std::int64_t> parse_integer(std::string_view text) {
   const char* const end = text.data() + text.size();
   std::int64_t value = 0;
-  const auto [mark, error] = std::from_chars(text.data(), end, value);
+  const auto [mark, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc()) return std::nullopt;
   if (mark == end) return value;
 

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <fstream>
 #include <limits>
+#include <vector>
 
 #include "harness/formats/units.hpp"
 #include "kernels/runtime/errors.hpp"
@@ -75,7 +76,23 @@ double Cgroups::cpu_quota() const { return least_over_groups("cpu", read_cpu_quo
 
 double Cgroups::memory_room() const { return least_over_groups("memory", read_memory_room); }
 
-int affinity_cores() { return omp_get_num_procs(); }
+cpu_set_t allowed_cores() {
+  cpu_set_t cores;
+  CPU_ZERO(&cores);
+  if (omp_get_num_places() == 0) sched_getaffinity(0, sizeof(cores), &cores);
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> ids(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, ids.data());
+    for (const int id : ids) CPU_SET(id, &cores);
+  }
+  return cores;
+}
+
+int affinity_cores() {
+  const cpu_set_t cores = allowed_cores();
+  // The set is empty on a machine with more processors than it can hold.
+  return std::min(CPU_COUNT(&cores) > 0 ? CPU_COUNT(&cores) : omp_get_num_procs(), omp_get_thread_limit());
+}
 
 int usable_cores() {
   static const int cores =

@@ -1,6 +1,8 @@
 // What this process may use of the machine, after affinity masks, cgroups and limits.
 #pragma once
 
+#include <sched.h>
+
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -28,6 +30,8 @@ class Cgroups {
   std::filesystem::path mount_;
 };
 
+/// The process's affinity mask. Under `OMP_PROC_BIND` the calling thread's own has shrunk to one place.
+cpu_set_t allowed_cores();
 int affinity_cores();
 int usable_cores();
 std::string cpu_model();

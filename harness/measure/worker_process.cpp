@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "harness/measure/host.hpp"
 #include "kernels/runtime/errors.hpp"
 
 namespace warpmark {
@@ -38,6 +39,9 @@ void WorkerProcess::start() {
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  // A worker inherits this thread's mask, and must not crowd all its threads onto one bound core.
+  const cpu_set_t cores = allowed_cores();
+  sched_setaffinity(0, sizeof(cores), &cores);
   // This name stays the running program even if a build replaces the file.
   errno = posix_spawn(&id_, "/proc/self/exe", nullptr, &attributes, arguments.data(), environ);
   posix_spawnattr_destroy(&attributes);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "kernels/dijkstra/dijkstra.hpp"
 
@@ -14,8 +15,7 @@ void find_predecessors(const Graph<Weight>& graph, std::span<const Weight> dista
   for (Vertex first = 0; first < graph.vertices; first += kColumns) {
     const Vertex last = std::min(graph.vertices, first + kColumns);
     // Latest first, so that the earliest has the last word.
-    for (auto u = reached.rbegin(); u != reached.rend(); ++u) {
-      const Vertex from = *u;
+    for (const Vertex from : std::views::reverse(reached)) {
       const Weight* arcs = graph.row(from);
       const Weight start = distance[from];
 #pragma omp simd

@@ -1,6 +1,7 @@
 """Broken variants are caught, known durations are timed right, and workers never outlive a run."""
 
 import json
+import os
 import signal
 import subprocess
 import time
@@ -41,7 +42,7 @@ def test_each_broken_cpu_variant_is_caught_and_the_run_goes_on(faulty):
         },
     )
     assert cases["cpu"]["status"] == cases["chatty"]["status"] == "ok"
-    assert cases["cpu"]["result"] == {"last": 256}
+    assert cases["cpu"]["result"]["last"] == 256
 
 
 def test_each_broken_gpu_variant_is_caught_and_the_run_goes_on(faulty, gpu):
@@ -65,6 +66,11 @@ def test_a_crashing_reference_fails_only_its_own_problem(faulty):
     cases = faulty.json("run broken-reference timed --variant cpu --threads 1", status=3)["cases"]
     assert [case["status"] for case in cases] == ["failed", "ok"]
     assert "making the expected output failed: crashed" in cases[0]["reason"]
+
+
+def test_workers_keep_all_cores_when_openmp_binds_threads(faulty):
+    case = faulty.json("run timed --variant cpu --rounds 1", env={"OMP_PROC_BIND": "true"})["cases"][0]
+    assert case["result"]["cores"] == len(os.sched_getaffinity(0))
 
 
 def test_cpu_work_of_known_duration_is_timed_right(faulty):

@@ -26,7 +26,7 @@ struct Increment : Problem {
   }
   [[nodiscard]] Work work() const override { return {1, 1, 1}; }
   [[nodiscard]] Json result(const HostArrays& arrays) const override {
-    return {{"last", arrays[values].back()}};
+    return {{"last", arrays[values].back()}, {"cores", affinity_cores()}};
   }
 
   void mark(Context& context) const { std::ranges::fill(context.host(marks), -1); }
