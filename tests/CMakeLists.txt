@@ -17,4 +17,4 @@ endforeach()
 
 install(TARGETS warpmark-tests warpmark-faulty DESTINATION bin COMPONENT tests)
 install(DIRECTORY . DESTINATION share/warpmark/tests COMPONENT tests FILES_MATCHING PATTERN "*.py" PATTERN __pycache__ EXCLUDE)
-install(PROGRAMS run DESTINATION share/warpmark/tests COMPONENT tests)
+install(PROGRAMS run sanitize DESTINATION share/warpmark/tests COMPONENT tests)

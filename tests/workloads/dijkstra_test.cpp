@@ -94,10 +94,16 @@ void expect_one_block_agreement(const Instance& instance) {
   EXPECT_EQ(instance.fault_of(body, *make_compute_executor(instance.problem->layout, instance.given)), "");
 }
 
-TEST(DijkstraGpu, KernelForCardsWithoutClustersAgrees) {
+TEST(DijkstraGpu, OneBlockKernelAgreesOnSmallGraphs) {
   if (!test_gpu().info) GTEST_SKIP() << test_gpu().why_absent;
   expect_one_block_agreement<std::int32_t>({"dijkstra", {"vertices=1"}});
-  expect_one_block_agreement<std::int32_t>({"dijkstra", {"vertices=301"}});
+  expect_one_block_agreement<std::int32_t>({"dijkstra", {"vertices=131"}});
+  expect_one_block_agreement<double>(
+      {"dijkstra", {}, random_graph(5, 50, 150, [](int draw) { return draw % 3 / 7.0; })});
+}
+
+TEST(DijkstraGpu, OneBlockKernelAgreesOnWideGraphs) {
+  if (!test_gpu().info) GTEST_SKIP() << test_gpu().why_absent;
   expect_one_block_agreement<std::int32_t>(
       {"dijkstra", {}, random_graph(3, 8500, 9500, [](int draw) { return draw % 3; })});
   expect_one_block_agreement<double>(
