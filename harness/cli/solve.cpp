@@ -12,10 +12,10 @@ namespace {
 /// Whether the GPU would finish sooner although it must first be started and sent the data. The rates are
 /// rough, which matters only where the two take about as long.
 bool gpu_would_pay(const Problem& problem, double parts) {
-  constexpr double kStartSeconds = 0.7;
+  constexpr double kStartSeconds = 0.4;
   constexpr double kCopyBytesPerSecond = 7e9;
   constexpr double kCpuBytesPerSecond = 15e9;
-  constexpr double kCpuOperationsPerThreadSecond = 1e11;
+  constexpr double kCpuOperationsPerThreadSecond = 1.5e11;
   const Work work = problem.work();
   const double cpu = std::max(work.bytes / kCpuBytesPerSecond,
                               work.operations / (kCpuOperationsPerThreadSecond * omp_get_max_threads()));

@@ -11,11 +11,11 @@ inline constexpr int kTimingMethod = 1;
 
 struct Budget {
   /// The most that one process spends sampling one figure of one case, unless a few samples take longer.
-  double process_seconds = 0.1;
+  double process_seconds = 0.04;
   int least_rounds = 3;
   int most_rounds = 7;
   /// No round beyond the least starts for a case that has been sampled for this long.
-  double case_seconds = 0.4;
+  double case_seconds = 0.25;
 };
 
 /// Whether one process knows the median of `samples` to 0.5%, or has used its time. `elapsed` includes the
