@@ -25,7 +25,8 @@ struct Search {
         matrix(layout.input<Weight>("matrix", vertices * dijkstra::row_stride(vertices),
                                     request.is("matrix", "device") ? Role::resident : Role::input)),
         distance(layout.output<Weight>("distance", static_cast<std::size_t>(vertices))),
-        order(layout.output<Vertex>("order", static_cast<std::size_t>(vertices))) {}
+        order(layout.output<Vertex>("order", static_cast<std::size_t>(vertices))),
+        mailbox(layout.scratch<std::uint64_t>("mailbox", dijkstra::kMailboxWords)) {}
 
   template <class Arrays>
   [[nodiscard]] dijkstra::Graph<Weight> graph(Arrays& arrays) const {
@@ -66,6 +67,7 @@ struct Search {
   Array<const Weight> matrix;
   Array<Weight> distance;
   Array<Vertex> order;
+  Array<std::uint64_t> mailbox;
 };
 
 class Dijkstra : public Problem {
@@ -205,7 +207,8 @@ const Registration registration({
                                          dijkstra::cpu(s.graph(c), s.paths(c));
                                        })),
                  gpu_variant<Dijkstra>("cuda", for_either_weight([](const auto& s, Context& c) {
-                                         dijkstra::cuda(s.graph(c), s.paths(c), c.stream());
+                                         dijkstra::cuda(s.graph(c), s.paths(c), c[s.mailbox].data(),
+                                                        c.stream());
                                        })),
                  gpu_variant<Dijkstra>("cuda-roundtrip", for_either_weight([](const auto& s, Context& c) {
                                          s.round_trip(c);

@@ -7,6 +7,13 @@ namespace warpmark::dijkstra {
 
 inline constexpr unsigned kWarp = 32;
 inline constexpr unsigned kWholeWarp = 0xffffffffU;
+inline constexpr unsigned kMostThreads = 1024;
+
+/// Makes the compiler keep a value in a register. Left alone, it recomputes addresses inside the round.
+__device__ inline unsigned keep(unsigned value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
 
 __device__ inline std::uint32_t rank_of(std::int32_t distance) {
   return static_cast<std::uint32_t>(distance);
@@ -53,11 +60,5 @@ __device__ Bid<Weight> warp_best(Bid<Weight> bid) {
   const Rank<Weight> least = warp_min(bid.rank);
   return {least, warp_min(bid.rank == least ? bid.vertex : ~0U)};
 }
-
-/// Four neighbouring weights, loaded as one.
-template <class Weight>
-struct alignas(16) Quad {
-  Weight at[4];
-};
 
 }  // namespace warpmark::dijkstra

@@ -1,12 +1,13 @@
-// The whole loop in one thread block cluster. A round is a chain of latencies, so each link is made short:
+// The whole loop in one kernel. A round is a chain of latencies, so each link is made short:
 //
-// - Tentative distances stay in registers, spread over eight multiprocessors.
-// - Each warp sends its bid straight into every block's shared memory, and each warp picks the winner for
-//   itself. There is no block-wide or cluster-wide barrier in the loop.
+// - Tentative distances stay in registers, spread over several multiprocessors.
+// - Bids go to a mailbox that every warp reads, and each warp picks the winner for itself, so the loop has no
+//   barrier across blocks. The mailbox is the cluster's shared memory where the card has that.
 // - The rows of vertices that are about to settle are prefetched into L2, which takes DRAM out of the chain.
-#include <cooperative_groups.h>
+#include <algorithm>
 
-#include "kernels/dijkstra/mailbox.cuh"
+#include "kernels/dijkstra/cluster_mailbox.cuh"
+#include "kernels/dijkstra/grid_mailbox.cuh"
 #include "kernels/runtime/cuda/check.hpp"
 
 namespace warpmark::dijkstra {
@@ -14,11 +15,33 @@ namespace {
 
 constexpr unsigned kQuads = 2;
 constexpr unsigned kVerticesPerWarp = kWarp * kQuads * 4;
+static_assert(kMostGpuVertices == kMostGridBlocks * kMostThreads / kWarp * kVerticesPerWarp);
 
-#if WARPMARK_COMPILING_MAILBOX
-
+/// Four neighbouring weights, loaded as one.
 template <class Weight>
-__device__ void settle_all(const Graph<Weight>& graph, const Paths<Weight>& paths) {
+struct alignas(16) Quad {
+  Weight at[4];
+};
+
+/// Starts the rows of the lanes that are `wanted` on their way to L2. The whole warp must call it.
+__device__ void prefetch_rows(bool wanted, const char* row, unsigned bytes) {
+#if __CUDA_ARCH__ >= 900
+  if (wanted) asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(row), "r"(bytes));
+  __syncwarp();
+#else
+  constexpr unsigned kLine = 128;
+  for (unsigned lanes = __ballot_sync(kWholeWarp, wanted); lanes != 0; lanes &= lanes - 1) {
+    const auto start =
+        __shfl_sync(kWholeWarp, reinterpret_cast<std::uintptr_t>(row), __ffs(static_cast<int>(lanes)) - 1);
+    for (unsigned offset = threadIdx.x % kWarp * kLine; offset < bytes; offset += kWarp * kLine) {
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(start + offset));
+    }
+  }
+#endif
+}
+
+template <class Weight, class Mailbox>
+__device__ void settle_all(const Graph<Weight>& graph, const Paths<Weight>& paths, const Mailbox& mailbox) {
   constexpr unsigned kItems = kQuads * 4;
   constexpr std::size_t kFitsInL2 = std::size_t{16} << 20;
   const unsigned n = graph.vertices;
@@ -31,15 +54,11 @@ __device__ void settle_all(const Graph<Weight>& graph, const Paths<Weight>& path
   const auto in_row = [=](const Weight* column, unsigned vertex) {
     return reinterpret_cast<const char*>(column) + std::uint64_t{vertex} * row_bytes;
   };
-  const auto prefetch_row = [&](unsigned vertex) {
-    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(in_row(graph.matrix, vertex)),
-                 "r"(row_bytes));
-  };
 
   // A small graph has too few warps for their bids to look ahead, but all of it fits in L2.
   const bool prefetches_all = std::size_t{n} * row_bytes <= kFitsInL2;
-  if (prefetches_all && lane == 0) {
-    for (unsigned vertex = warp; vertex < n; vertex += kBlocks * blockDim.x / kWarp) prefetch_row(vertex);
+  for (unsigned vertex = thread; prefetches_all && vertex - lane < n; vertex += gridDim.x * blockDim.x) {
+    prefetch_rows(vertex < n, in_row(graph.matrix, vertex), row_bytes);
   }
   unsigned unfetched = prefetches_all ? 0 : ~0U;
 
@@ -56,9 +75,7 @@ __device__ void settle_all(const Graph<Weight>& graph, const Paths<Weight>& path
 #pragma unroll
   for (unsigned quad = 0; quad < kQuads; ++quad)
     columns[quad] = graph.matrix + keep(min(vertex_of(4 * quad), (n - 1) / 4 * 4));
-  __shared__ typename Mailbox<Weight>::Half halves[2];
-  const Mailbox<Weight> mailbox(halves, warp, kBlocks * blockDim.x / kWarp, lane);
-  cooperative_groups::this_cluster().sync();
+  mailbox.meet();
 
   Bid<Weight> next{0, static_cast<std::uint32_t>(graph.source)};
   Bid<Weight> heard = next;
@@ -83,12 +100,10 @@ __device__ void settle_all(const Graph<Weight>& graph, const Paths<Weight>& path
       if (vertex_of(item) == next.vertex) tentative[item] = kSettled<Weight>;
       if (rank_of(tentative[item]) <= horizon) due |= 1U << item;
     }
-    if (due &= unfetched; due != 0) {
-      const unsigned item = __ffs(static_cast<int>(due)) - 1;
-      unfetched &= ~(1U << item);
-      prefetch_row(vertex_of(item));
+    if (due &= unfetched; __any_sync(kWholeWarp, due != 0)) {
+      unfetched &= ~(due & -due);
+      prefetch_rows(due != 0, in_row(graph.matrix, vertex_of(__ffs(static_cast<int>(due)) - 1)), row_bytes);
     }
-    __syncwarp();
 
     Bid<Weight> bids[kItems];
 #pragma unroll
@@ -112,18 +127,23 @@ __device__ void settle_all(const Graph<Weight>& graph, const Paths<Weight>& path
     next = warp_best(heard);
     load_row();
   }
-  // No block may leave while another can still write to it.
-  cooperative_groups::this_cluster().sync();
 }
-
-#endif
 
 template <class Weight>
 __global__ void __launch_bounds__(kMostThreads)
     settle_in_cluster([[maybe_unused]] Graph<Weight> graph, [[maybe_unused]] Paths<Weight> paths) {
-#if WARPMARK_COMPILING_MAILBOX
-  settle_all(graph, paths);
+#if WARPMARK_COMPILING_CLUSTERS
+  __shared__ typename ClusterMailbox<Weight>::Half halves[2];
+  settle_all(graph, paths, ClusterMailbox<Weight>(halves));
+  // No block may leave while another can still write to it.
+  ClusterMailbox<Weight>::meet();
 #endif
+}
+
+template <class Weight>
+__global__ void __launch_bounds__(kMostThreads)
+    settle_in_grid(Graph<Weight> graph, Paths<Weight> paths, std::uint64_t* mailbox) {
+  settle_all(graph, paths, GridMailbox<Weight>(mailbox));
 }
 
 /// The kernel is empty unless the code that this card runs was compiled for sm_90 or later.
@@ -134,21 +154,44 @@ bool can_use_cluster() {
   return WARPMARK_HAS_CLUSTER_STORES && attributes.ptxVersion >= 90;
 }
 
+unsigned warps_for(Vertex vertices) { return divide_up<unsigned>(vertices, kVerticesPerWarp); }
+
 }  // namespace
 
 template <class Weight>
-void cuda(const Graph<Weight>& graph, const Paths<Weight>& paths, Stream stream) {
-  const unsigned warps = divide_up<unsigned>(graph.vertices, kVerticesPerWarp);
-  if (warps > kMostWarps || !can_use_cluster<Weight>()) return cuda_one_block(graph, paths, stream);
+void cuda_without_clusters(const Graph<Weight>& graph, const Paths<Weight>& paths, std::uint64_t* mailbox,
+                           Stream stream) {
+  if (graph.vertices > kMostGpuVertices)
+    throw std::length_error("the graph has too many vertices for one kernel");
+  const unsigned warps = warps_for(graph.vertices);
+  // Blocks contend for the mailbox's cache lines, so there are more than a cluster's only if there must be.
+  const unsigned warps_per_block = std::min(divide_up(warps, kClusterBlocks), kMostThreads / kWarp);
+  cudaLaunchAttribute together{};
+  together.id = cudaLaunchAttributeCooperative;
+  together.val.cooperative = 1;
+  const cudaLaunchConfig_t launch{
+      divide_up(warps, warps_per_block), warps_per_block * kWarp, 0, stream, &together, 1};
+  gpu::check(cudaLaunchKernelEx(&launch, settle_in_grid<Weight>, graph, paths, mailbox),
+             "launching a kernel");
+}
+
+template <class Weight>
+void cuda(const Graph<Weight>& graph, const Paths<Weight>& paths, std::uint64_t* mailbox, Stream stream) {
+  const unsigned threads = divide_up(warps_for(graph.vertices), kClusterBlocks) * kWarp;
+  if (threads > kMostThreads || !can_use_cluster<Weight>())
+    return cuda_without_clusters(graph, paths, mailbox, stream);
 
   cudaLaunchAttribute cluster{};
   cluster.id = cudaLaunchAttributeClusterDimension;
-  cluster.val.clusterDim = {kBlocks, 1, 1};
-  const cudaLaunchConfig_t launch{kBlocks, divide_up(warps, kBlocks) * kWarp, 0, stream, &cluster, 1};
+  cluster.val.clusterDim = {kClusterBlocks, 1, 1};
+  const cudaLaunchConfig_t launch{kClusterBlocks, threads, 0, stream, &cluster, 1};
   gpu::check(cudaLaunchKernelEx(&launch, settle_in_cluster<Weight>, graph, paths), "launching a kernel");
 }
 
-template void cuda(const Graph<std::int32_t>&, const Paths<std::int32_t>&, Stream);
-template void cuda(const Graph<double>&, const Paths<double>&, Stream);
+template void cuda(const Graph<std::int32_t>&, const Paths<std::int32_t>&, std::uint64_t*, Stream);
+template void cuda(const Graph<double>&, const Paths<double>&, std::uint64_t*, Stream);
+template void cuda_without_clusters(const Graph<std::int32_t>&, const Paths<std::int32_t>&, std::uint64_t*,
+                                    Stream);
+template void cuda_without_clusters(const Graph<double>&, const Paths<double>&, std::uint64_t*, Stream);
 
 }  // namespace warpmark::dijkstra

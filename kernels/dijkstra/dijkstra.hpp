@@ -43,7 +43,7 @@ struct Graph {
   }
 };
 
-/// Both have one entry per vertex, and are aligned to 16 bytes.
+/// Both have one entry per vertex.
 template <class Weight>
 struct Paths {
   Weight* distance = nullptr;
@@ -79,13 +79,18 @@ void reference(const Graph<Weight>& graph, const Paths<Weight>& paths);
 template <class Weight>
 void cpu(const Graph<Weight>& graph, const Paths<Weight>& paths);
 
-/// The whole loop in one kernel.
+inline constexpr std::size_t kMailboxWords = 128;
+/// Their matrix takes 275 GB.
+inline constexpr Vertex kMostGpuVertices = 1 << 18;
+
+/// The whole loop in one kernel. `mailbox` is scratch of `kMailboxWords`.
 template <class Weight>
-void cuda(const Graph<Weight>& graph, const Paths<Weight>& paths, Stream stream);
+void cuda(const Graph<Weight>& graph, const Paths<Weight>& paths, std::uint64_t* mailbox, Stream stream);
 
 /// What `cuda` runs on cards without thread block clusters, and on graphs too large for one.
 template <class Weight>
-void cuda_one_block(const Graph<Weight>& graph, const Paths<Weight>& paths, Stream stream);
+void cuda_without_clusters(const Graph<Weight>& graph, const Paths<Weight>& paths, std::uint64_t* mailbox,
+                           Stream stream);
 
 // The two halves of the round-trip loop.
 

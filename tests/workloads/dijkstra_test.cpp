@@ -82,32 +82,32 @@ TEST_P(Agreement, DijkstraOnAWideGraph) {
 }
 
 template <class Weight>
-void expect_one_block_agreement(const Instance& instance) {
+void expect_agreement_without_clusters(const Instance& instance) {
   const auto vertices = static_cast<Vertex>(instance.expected[kOrder].size());
   const auto body = [&](Context& context) {
     if constexpr (kBuiltWithCuda) {
-      dijkstra::cuda_one_block<Weight>({context[Array<const Weight>{0}].data(), vertices, 0},
-                                       {context[Array<Weight>{1}].data(), context[kOrder].data()},
-                                       context.stream());
+      dijkstra::cuda_without_clusters<Weight>({context[Array<const Weight>{0}].data(), vertices, 0},
+                                              {context[Array<Weight>{1}].data(), context[kOrder].data()},
+                                              context[Array<std::uint64_t>{3}].data(), context.stream());
     }
   };
   EXPECT_EQ(instance.fault_of(body, *make_compute_executor(instance.problem->layout, instance.given)), "");
 }
 
-TEST(DijkstraGpu, OneBlockKernelAgreesOnSmallGraphs) {
+TEST(DijkstraGpu, KernelWithoutClustersAgreesOnSmallGraphs) {
   if (!test_gpu().info) GTEST_SKIP() << test_gpu().why_absent;
-  expect_one_block_agreement<std::int32_t>({"dijkstra", {"vertices=1"}});
-  expect_one_block_agreement<std::int32_t>({"dijkstra", {"vertices=131"}});
-  expect_one_block_agreement<double>(
+  expect_agreement_without_clusters<std::int32_t>({"dijkstra", {"vertices=1"}});
+  expect_agreement_without_clusters<std::int32_t>({"dijkstra", {"vertices=300"}});
+  expect_agreement_without_clusters<double>(
       {"dijkstra", {}, random_graph(5, 50, 150, [](int draw) { return draw % 3 / 7.0; })});
 }
 
-TEST(DijkstraGpu, OneBlockKernelAgreesOnWideGraphs) {
+TEST(DijkstraGpu, KernelWithoutClustersAgreesOnWideGraphs) {
   if (!test_gpu().info) GTEST_SKIP() << test_gpu().why_absent;
-  expect_one_block_agreement<std::int32_t>(
+  expect_agreement_without_clusters<std::int32_t>(
       {"dijkstra", {}, random_graph(3, 8500, 9500, [](int draw) { return draw % 3; })});
-  expect_one_block_agreement<double>(
-      {"dijkstra", {}, random_graph(5, 1100, 3000, [](int draw) { return draw % 9 / 7.0; })});
+  expect_agreement_without_clusters<double>(
+      {"dijkstra", {}, random_graph(5, 2100, 5000, [](int draw) { return draw % 9 / 7.0; })});
 }
 
 }  // namespace

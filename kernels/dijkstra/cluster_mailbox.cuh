@@ -1,50 +1,47 @@
 // How the warps of a thread block cluster trade bids: asynchronous stores into each other's shared memory.
 #pragma once
 
+#include <cooperative_groups.h>
+
 #include "kernels/dijkstra/bid.cuh"
 
 // These stores need sm_90 and CUDA 12.1.
 #define WARPMARK_HAS_CLUSTER_STORES (__CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1201)
-#define WARPMARK_COMPILING_MAILBOX (WARPMARK_HAS_CLUSTER_STORES && __CUDA_ARCH__ >= 900)
+#define WARPMARK_COMPILING_CLUSTERS (WARPMARK_HAS_CLUSTER_STORES && __CUDA_ARCH__ >= 900)
 
 namespace warpmark::dijkstra {
 
-inline constexpr unsigned kBlocks = 8;
-inline constexpr unsigned kMostThreads = 1024;
-inline constexpr unsigned kMostWarps = kBlocks * kMostThreads / kWarp;
+inline constexpr unsigned kClusterBlocks = 8;
 
-#if WARPMARK_COMPILING_MAILBOX
-
-/// Makes the compiler keep a value in a register. Left alone, it recomputes addresses inside the round.
-__device__ inline unsigned keep(unsigned value) {
-  asm volatile("" : "+r"(value));
-  return value;
-}
+#if WARPMARK_COMPILING_CLUSTERS
 
 /// Every block holds one, with a slot for each warp of the cluster. It has two halves, used in turn: a warp
 /// can be one round ahead of another, but never two.
 template <class Weight>
-class Mailbox {
+class ClusterMailbox {
  public:
   struct Half {
-    Bid<Weight> bids[kMostWarps];
+    Bid<Weight> bids[kClusterBlocks * kMostThreads / kWarp];
     std::uint64_t arrival;
   };
 
-  /// A lane below `kBlocks` is the one that writes to the block of its number.
-  __device__ Mailbox(Half* halves, unsigned warp, unsigned warps, unsigned lane)
+  /// A lane below `kClusterBlocks` is the one that writes to the block of its number.
+  __device__ explicit ClusterMailbox(Half* halves)
       : halves_(halves),
-        warps_(warps),
-        lane_(lane),
+        warps_(kClusterBlocks * blockDim.x / kWarp),
+        lane_(threadIdx.x % kWarp),
         arrival_(keep(shared_address(&halves->arrival))),
-        remote_arrival_(keep(address_in_block(&halves->arrival, lane % kBlocks))),
-        remote_slot_(keep(address_in_block(&halves->bids[warp], lane % kBlocks))) {
+        remote_arrival_(keep(address_in_block(&halves->arrival, lane_ % kClusterBlocks))),
+        remote_slot_(keep(address_in_block(&halves->bids[(blockIdx.x * blockDim.x + threadIdx.x) / kWarp],
+                                           lane_ % kClusterBlocks))) {
     if (threadIdx.x < 2) {
       asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(arrival_ + half_of(threadIdx.x))
                    : "memory");
       asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
     }
   }
+
+  __device__ static void meet() { cooperative_groups::this_cluster().sync(); }
 
   __device__ void expect(unsigned round) const {
     if (threadIdx.x != 0) return;
@@ -54,7 +51,7 @@ class Mailbox {
   }
 
   __device__ void send(unsigned round, Bid<Weight> bid) const {
-    if (lane_ >= kBlocks) return;
+    if (lane_ >= kClusterBlocks) return;
     const unsigned slot = remote_slot_ + half_of(round);
     const unsigned arrival = remote_arrival_ + half_of(round);
     if constexpr (sizeof(Weight) == 4) {
