@@ -102,6 +102,9 @@ class CompressedVideo final : public Video {
     check(avformat_find_stream_info(container, nullptr), "is truncated, or is not a video");
     stream_ = av_find_best_stream(container, AVMEDIA_TYPE_VIDEO, -1, -1, &codec_, 0);
     check(stream_, "has no video stream that can be decoded");
+    // FFmpeg would play a text file as if it were typed on a terminal.
+    if (codec_->id == AV_CODEC_ID_ANSI || codec_->id == AV_CODEC_ID_BINTEXT)
+      throw InputError("{}: is not a video", name_);
     width_ = container->streams[stream_]->codecpar->width;
     height_ = container->streams[stream_]->codecpar->height;
     if (width_ < 1 || height_ < 1 || width_ > kMostFrameSide || height_ > kMostFrameSide) {

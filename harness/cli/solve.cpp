@@ -1,3 +1,4 @@
+#include <fmt/ranges.h>
 #include <omp.h>
 
 #include "harness/cli/commands.hpp"
@@ -92,6 +93,15 @@ Json solve_whole(const Workload& workload, Request& request, PartSolver& solver,
   return problem->result(solved);
 }
 
+std::string in_brief(const Json& value) {
+  constexpr std::size_t kMostShown = 100;
+  if (!value.is_array()) return plain_text(value);
+  Names shown;
+  for (std::size_t i = 0; i < std::min(kMostShown, value.size()); ++i) shown.push_back(plain_text(value[i]));
+  if (value.size() > kMostShown) shown.push_back(fmt::format("... ({} in all; see --json)", value.size()));
+  return fmt::format("{}", fmt::join(shown, " "));
+}
+
 }  // namespace
 
 int solve(const Options& options) {
@@ -121,9 +131,7 @@ int solve(const Options& options) {
   }
   fmt::print("{}", wrap(fmt::format("{} by {}", problem_name(workload, request, ""), solver.variant_name())));
   for (const auto& item : result.items()) {
-    std::string value = plain_text(item.value());
-    if (item.value().is_array()) std::ranges::replace(value, ',', ' ');
-    fmt::print("{}", wrap(fmt::format("  {}: {}", item.key(), value)));
+    fmt::print("{}", wrap(fmt::format("  {}: {}", item.key(), in_brief(item.value()))));
   }
   return kExitFine;
 }

@@ -160,9 +160,8 @@ std::string footer(const RunRecord& record) {
     return std::ranges::count_if(record.cases, [&](const Json& each) { return each["status"] == status; });
   };
   std::string text = fmt::format(
-      "\n{} ok, {} wrong, {} failed, {} skipped. Medians over processes; ± is the 95% interval; speedups are "
-      "over "
-      "the fastest CPU case.",
+      "\n{} ok, {} wrong, {} failed, {} skipped. ± is a 95% interval; speedups are over the fastest CPU "
+      "case.",
       count("ok"), count("wrong"), count("failed"), count("skipped"));
   if (std::ranges::any_of(record.cases,
                           [](const Json& each) { return member(each, "sampling", "throttled") > 0; })) {

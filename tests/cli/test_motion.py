@@ -100,3 +100,8 @@ def test_other_pixel_formats_become_8_bit_luma(warpmark, ffmpeg, pixels):
     assert warpmark.json("solve motion --input clip.mkv")["result"]["total_sad"] == pytest.approx(
         expected, rel=0.02
     )
+
+
+def test_text_is_not_taken_for_video(warpmark, tmp_path):
+    (tmp_path / "edges.txt").write_text("30\t1412\r\n" * 5000)
+    assert "edges.txt" in warpmark.refusal("solve motion --input edges.txt")
