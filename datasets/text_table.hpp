@@ -24,7 +24,6 @@ class TextTable {
   bool next_row();
 
   [[nodiscard]] std::string_view line() const { return line_; }
-  [[nodiscard]] std::size_t line_number() const { return line_number_; }
   /// Never empty, and no field is: a missing cell shows as a short row.
   [[nodiscard]] std::span<const std::string_view> fields() const { return fields_; }
   [[nodiscard]] bool is_comment() const { return fields_[0][0] == '#' || fields_[0][0] == '%'; }

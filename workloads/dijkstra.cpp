@@ -80,8 +80,10 @@ class Dijkstra : public Problem {
         search_(request.facts.value("fits_32_bits", true) ? AnySearch(Search<std::int32_t>(layout, request))
                                                           : AnySearch(Search<double>(layout, request))) {
     const auto source = request.integer<std::int64_t>("source");
-    if (request.facts.empty() && (source < 0 || source >= rounds_)) {
-      throw InputError("source {} is not a vertex: the generated graph has 0 to {}", source, rounds_ - 1);
+    const Vertex vertices = request.integer("vertices");
+    // `open_graph` has checked a file's source against the file's own ids.
+    if (request.facts.empty() && (source < 0 || source >= vertices)) {
+      throw InputError("source {} is not a vertex: the generated graph has 0 to {}", source, vertices - 1);
     }
   }
 

@@ -9,6 +9,12 @@
 namespace warpmark {
 namespace {
 
+std::string format_digits(double value) {
+  const double size = std::abs(value);
+  if (size < 0.09995) return fmt::format("{:.2g}", value);
+  return fmt::format("{:.{}f}", value, size < 0.9995 ? 3 : size < 9.995 ? 2 : size < 99.95 ? 1 : 0);
+}
+
 /// `value` is in the first of `units`, each of which is a thousand times the one before.
 std::string scaled(double value, std::initializer_list<std::string_view> units) {
   const auto* unit = units.begin();
@@ -17,12 +23,6 @@ std::string scaled(double value, std::initializer_list<std::string_view> units) 
 }
 
 }  // namespace
-
-std::string format_digits(double value) {
-  const double size = std::abs(value);
-  if (size < 0.09995) return fmt::format("{:.2g}", value);
-  return fmt::format("{:.{}f}", value, size < 0.9995 ? 3 : size < 9.995 ? 2 : size < 99.95 ? 1 : 0);
-}
 
 std::string format_seconds(double seconds) {
   return seconds == 0 ? "0" : scaled(seconds * 1e9, {" ns", " µs", " ms", " s"});

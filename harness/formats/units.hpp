@@ -5,7 +5,6 @@
 
 namespace warpmark {
 
-std::string format_digits(double value);
 std::string format_seconds(double seconds);
 /// Decimal units, as bandwidths use.
 std::string format_bytes(double bytes);
