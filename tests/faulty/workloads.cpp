@@ -71,7 +71,7 @@ void leave_alone(std::span<float> /*values*/) {}
 void crash(std::span<float> /*values*/) { std::raise(SIGSEGV); }
 
 /// The second half of a round trip: down to the host, a step there, and back up.
-void step_on_host(const Increment& problem, Context& context, float step) {
+[[maybe_unused]] void step_on_host(const Increment& problem, Context& context, float step) {
   const std::span<float> values = context.to_host(problem.values);
   context.stage("adjust", [&] {
     problem.solve(context);
