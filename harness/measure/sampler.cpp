@@ -90,8 +90,6 @@ class Sampler {
   }
 
   Timing run_once() {
-    // The first is NaN as a float. Taking turns catches an unwritten element whose right value is a poison.
-    poison_ = poison_ == std::byte{0xff} ? std::byte{0xfe} : std::byte{0xff};
     executor_.reset(poison_);
     omp_set_num_threads(sampling_.threads);
     Timing timing = executor_.run(body_);
@@ -104,6 +102,9 @@ class Sampler {
     const Verdict verdict =
         check_results(problem_.layout, executor_.results(), expected_, sampling_.tolerance);
     check_seconds_ = checking.seconds();
+    // The first is NaN as a float. Checks take turns, which catches an unwritten element whose right value is
+    // one of the two.
+    poison_ = poison_ == std::byte{0xff} ? std::byte{0xfe} : std::byte{0xff};
     found_.error = std::max(found_.error, verdict.error);
     found_.fault = verdict.fault.value_or("");
     return !verdict.fault;
@@ -134,7 +135,7 @@ class Sampler {
   const Sampling& sampling_;
   int helper_threads_;
   Measurement found_;
-  std::byte poison_{};
+  std::byte poison_{0xff};
   double check_seconds_ = 0;
 };
 
