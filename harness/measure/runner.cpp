@@ -94,9 +94,9 @@ class Runner {
     }
     // Every transfer depends on `compute`, and a hang would cost its time-out again for each.
     const bool is_compute = task.variant->on_gpu && !task.transfer;
+    if (!is_compute) return;
     for (Task& other : shared.planned->tasks) {
-      if (is_compute && other.variant == task.variant && is_alive(other))
-        end(other, task.status, task.reason);
+      if (other.variant == task.variant && is_alive(other)) end(other, task.status, task.reason);
     }
   }
 

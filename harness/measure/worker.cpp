@@ -50,10 +50,11 @@ Json serve_expected(const Json& request) {
   const Problem& problem = *mapped.problem;
   const auto executor = make_host_executor(problem.layout, mapped.given);
   // A poison that sampling never uses, so an element that neither side writes cannot match.
-  executor->reset(std::byte{0xfd});
+  constexpr std::byte kPoison{0xfd};
+  executor->reset(kPoison);
   const std::optional<std::string> method = problem.expect_quickly(*executor);
   if (!method) {
-    executor->reset(std::byte{0xfd});
+    executor->reset(kPoison);
     find_variant(mapped.workload, kReference).run(problem, *executor);
   }
   for (std::size_t i = 0; i < problem.layout.arrays().size(); ++i) {

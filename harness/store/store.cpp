@@ -28,11 +28,14 @@ void require_known_format(const std::filesystem::path& path, std::int64_t applic
   }
 }
 
+[[noreturn]] void reject_empty(const std::string& name) {
+  throw InputError("{}: no results are stored there; start with `warpmark run`", name);
+}
+
 /// Reads SQLite's file header directly, because merely opening a database can rewrite it from its journal.
 std::filesystem::path vetted(const std::filesystem::path& path, bool create) {
   if (!exists(path) || (is_regular_file(path) && file_size(path) == 0)) {
-    if (!create)
-      throw InputError("{}: no results are stored there; start with `warpmark run`", path.string());
+    if (!create) reject_empty(path.string());
     return path;
   }
   if (!is_regular_file(path)) throw InputError("{}: not a warpmark database", path.string());
@@ -159,7 +162,7 @@ std::vector<std::string> Store::run_ids() {
   for (const auto& row : database_.query("SELECT id FROM runs ORDER BY julianday(started), rowid")) {
     ids.push_back(row[0]);
   }
-  if (ids.empty()) throw InputError("{}: no results are stored there; start with `warpmark run`", name_);
+  if (ids.empty()) reject_empty(name_);
   return ids;
 }
 
