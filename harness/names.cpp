@@ -29,11 +29,16 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 }  // namespace
 
-std::size_t index_by_name(std::string_view wanted, const Names& names, std::string_view kind) {
+std::optional<std::size_t> find_name(std::string_view wanted, const Names& names) {
   const auto found = std::ranges::find_if(
       names, [&](const std::string& name) { return std::ranges::equal(name, wanted, same_letter); });
-  if (found == names.end()) reject_name(wanted, names, kind);
-  return found - names.begin();
+  return found == names.end() ? std::nullopt : std::optional<std::size_t>(found - names.begin());
+}
+
+std::size_t index_by_name(std::string_view wanted, const Names& names, std::string_view kind) {
+  const std::optional<std::size_t> position = find_name(wanted, names);
+  if (!position) reject_name(wanted, names, kind);
+  return *position;
 }
 
 void reject_name(std::string_view wanted, const Names& names, std::string_view kind) {

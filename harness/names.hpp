@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,7 +13,10 @@ namespace warpmark {
 
 using Names = std::vector<std::string>;
 
-/// Ignores letter case. Throws an `InputError` that suggests the nearest name; `kind` says what was sought.
+/// Ignores letter case.
+std::optional<std::size_t> find_name(std::string_view wanted, const Names& names);
+
+/// The same, but throws an `InputError` that suggests the nearest name; `kind` says what was sought.
 std::size_t index_by_name(std::string_view wanted, const Names& names, std::string_view kind);
 
 [[noreturn]] void reject_name(std::string_view wanted, const Names& names, std::string_view kind);

@@ -1,6 +1,9 @@
 #include "harness/parameter.hpp"
 
+#include <fmt/ranges.h>
+
 #include <charconv>
+#include <filesystem>
 
 #include "harness/names.hpp"
 #include "kernels/runtime/errors.hpp"
@@ -26,9 +29,32 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
   return value;
 }
 
+double parse_real(const Parameter& parameter, std::string_view text) {
+  const auto [low, high] = parameter.range;
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error == std::errc() && end == text.data() + text.size() && value >= low && value <= high) return value;
+  throw InputError("{} must be a number from {} to {}, not '{}'", parameter.name, low, high, text);
+}
+
+Json parse_file(const Parameter& parameter, std::string_view text) {
+  const Names words = names_of(parameter.choices, plain_text);
+  if (const auto position = find_name(text, words)) return parameter.choices[*position];
+  if (std::error_code absent; words.empty() || std::filesystem::exists(text, absent)) return text;
+  throw InputError("{} must be {} or a file, and there is no file '{}'", parameter.name,
+                   fmt::join(words, ", "), text);
+}
+
 }  // namespace
 
+bool Parameter::is_path(const Json& value) const {
+  return takes == Takes::file && std::ranges::count(choices, value) == 0;
+}
+
 Json Parameter::parse(std::string_view text) const {
+  if (takes == Takes::text) return text;
+  if (takes == Takes::real) return parse_real(*this, text);
+  if (takes == Takes::file) return parse_file(*this, text);
   if (!choices.empty())
     return choices[index_by_name(text, names_of(choices, plain_text), "value of " + name)];
   const std::optional<std::int64_t> value = parse_integer(text);

@@ -16,12 +16,21 @@ inline constexpr std::array<std::string_view, 3> kSizeNames{"small", "medium", "
 
 enum class Applies : std::uint8_t { always, to_generated, to_files };
 
-/// A whole number between `least` and `most`, or one of `choices` if there are any.
+enum class Takes : std::uint8_t {
+  /// A whole number from `least` to `most`, or one of `choices` if there are any.
+  integer,
+  /// A number in `range`.
+  real,
+  text,
+  /// One of `choices`, or else a path.
+  file,
+};
+
 struct Parameter {
   std::string name;
   std::string help;
-  /// Used where no size gives a value, and for a file unless `--size` is given. If it is null, a file decides
-  /// the value, and the parameter is left out of the request unless the user sets it.
+  /// Used where no size gives a value, and for a file unless `--size` is given. If it is null, the workload
+  /// decides the value, and the parameter is left out of the request unless the user sets it.
   Json fallback{};
   /// Empty, or a value for each of `kSizeNames`.
   std::vector<Json> sizes{};
@@ -31,9 +40,12 @@ struct Parameter {
   Applies applies = Applies::always;
   /// Whether suites run every choice.
   bool swept = false;
+  Takes takes = Takes::integer;
+  std::array<double, 2> range{};
 
   /// Throws an `InputError` that says what is allowed.
   [[nodiscard]] Json parse(std::string_view text) const;
+  [[nodiscard]] bool is_path(const Json& value) const;
 };
 
 }  // namespace warpmark

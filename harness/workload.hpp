@@ -5,13 +5,15 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "harness/formats/output_file.hpp"
+#include "harness/formats/output.hpp"
 #include "harness/json.hpp"
+#include "harness/measure/check.hpp"
 #include "harness/measure/host.hpp"
 #include "harness/parameter.hpp"
 #include "kernels/runtime/context.hpp"
@@ -25,10 +27,14 @@ struct Request {
   Json params = Json::object();
   /// Anything else that `Workload::open` learned from the file and the problem's constructor needs.
   Json facts = Json::object();
-  /// These two exist only in the process that fills the input, not in workers.
+  /// These three exist only in the process that fills the input, not in workers.
   std::optional<std::filesystem::path> input{};
+  /// The files that parameters name. `params` holds their digests.
+  std::map<std::string, std::filesystem::path> files{};
   std::any opened{};
 
+  [[nodiscard]] bool has_files() const { return input || !files.empty(); }
+  [[nodiscard]] double real(const char* name) const { return params.at(name); }
   template <class Integer = int>
   [[nodiscard]] Integer integer(const char* name) const {
     return params.at(name).get<Integer>();
@@ -50,7 +56,7 @@ struct Work {
 
 struct Accuracy {
   std::string_view precision;
-  /// The largest relative error allowed in a floating-point element. All other elements must be exact.
+  /// The largest error that `Problem::check` allows.
   double tolerance = 0;
   std::string_view ties = "none arise";
 };
@@ -69,11 +75,15 @@ class Problem {
   /// The scientific answer in brief.
   [[nodiscard]] virtual Json result(const HostArrays& arrays) const = 0;
   /// The answer in full, for `solve --output`.
-  virtual void write(const Request& /*request*/, const HostArrays& /*arrays*/, OutputFile& /*output*/) const {
-  }
+  virtual void write(const Request& /*request*/, const HostArrays& /*arrays*/, Output& /*output*/) const {}
 
   /// Where the `reference` variant would be too slow, computes the expected output another way and says how.
   virtual std::optional<std::string> expect_quickly(Context& /*context*/) const { return std::nullopt; }
+  /// Judges a run. `got` holds its inputs too; `expected` holds only results.
+  [[nodiscard]] virtual Verdict check(const HostArrays& got, const HostArrays& expected,
+                                      double tolerance) const {
+    return check_results(layout, got, expected, tolerance);
+  }
 
   Layout layout;
 };
@@ -142,10 +152,11 @@ struct Workload {
   /// What `--input` takes and what `--output` writes; empty if nothing.
   std::string reads{};
   std::string writes{};
-  /// Checks `request.input` from end to end, and completes the request from it.
+  bool writes_folder = false;
+  /// Checks the request's files from end to end, and completes the request from them.
   std::function<void(Request& request)> open{};
   /// If set, `solve` calls this for a file in place of `open`, `make` and `fill`. `output` may be null.
-  std::function<Json(Request& request, PartSolver& solver, OutputFile* output)> solve_in_parts{};
+  std::function<Json(Request& request, PartSolver& solver, Output* output)> solve_in_parts{};
   /// Puts every GPU variant and transfer into the nightly suite, not just pinned `cuda`.
   bool studies_transfers = false;
   std::vector<Dependency> dependencies{};

@@ -1,3 +1,4 @@
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(hwy 1.0 REQUIRED)
 
 file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.cpp)
@@ -16,8 +17,12 @@ target_link_libraries(warpmark_runtime PUBLIC fmt::fmt OpenMP::OpenMP_CXX ${CMAK
 if(WARPMARK_HAS_CUDA)
   # The static runtime lets the program start where there is no driver.
   target_link_libraries(warpmark_runtime PUBLIC CUDA::cudart_static)
+  set_source_files_properties(runtime/cuda/libraries.cpp PROPERTIES
+    COMPILE_DEFINITIONS WARPMARK_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
 endif()
 
 add_library(warpmark_kernels STATIC ${kernel_sources} ${cuda_kernel_sources})
 add_library(warpmark::kernels ALIAS warpmark_kernels)
-target_link_libraries(warpmark_kernels PUBLIC warpmark_runtime PRIVATE hwy::hwy)
+target_link_libraries(warpmark_kernels PUBLIC warpmark_runtime PRIVATE Eigen3::Eigen hwy::hwy)
+# The kernels decide for themselves what runs in parallel.
+target_compile_definitions(warpmark_kernels PRIVATE EIGEN_DONT_PARALLELIZE)

@@ -117,7 +117,8 @@ class Dijkstra : public Problem {
     return {{"reached", reached}, {"max_distance", number(farthest)}, {"distance_sum", number(sum)}};
   }
 
-  void write(const Request& request, const HostArrays& arrays, OutputFile& output) const override {
+  void write(const Request& request, const HostArrays& arrays, Output& place) const override {
+    OutputFile& output = place.file();
     const auto* file = std::any_cast<datasets::Graph>(&request.opened);
     const auto id = [file](Vertex vertex) { return file != nullptr ? file->ids[vertex] : vertex; };
     output.write("vertex,distance,predecessor\n");

@@ -30,7 +30,8 @@ struct Motion : Problem {
       : Problem(Layout(request.integer<std::size_t>("frames") - 1)),
         geometry(geometry_of(request)),
         search(request.is("search", "full") ? Search::full : Search::diamond) {
-    if (search == Search::full) keys = layout.scratch<std::uint64_t>("keys", PerItem{geometry.blocks()});
+    if (search == Search::full)
+      keys = layout.device_scratch<std::uint64_t>("keys", PerItem{geometry.blocks()});
   }
 
   motion::Geometry geometry;
@@ -82,9 +83,9 @@ struct Motion : Problem {
     return {{"total_sad", totals}};
   }
 
-  void write(const Request& /*request*/, const HostArrays& arrays, OutputFile& output) const override {
-    output.write(kCsvHeader);
-    write_rows(arrays, 1, output);
+  void write(const Request& /*request*/, const HostArrays& arrays, Output& output) const override {
+    output.file().write(kCsvHeader);
+    write_rows(arrays, 1, output.file());
   }
 
   void write_rows(const HostArrays& arrays, std::size_t first_frame, OutputFile& output) const {
@@ -159,7 +160,7 @@ void count_frames(Request& request) {
 }
 
 /// Takes a window of frames at a time, each starting with the last frame of the one before.
-Json solve_in_windows(Request& request, PartSolver& solver, OutputFile* output) {
+Json solve_in_windows(Request& request, PartSolver& solver, Output* output) {
   constexpr std::size_t kWindowPixels = std::size_t{32} << 20;
   const auto [video, wanted] = open_clip(request);
   require_frames(request, video->frames(), wanted);
@@ -172,7 +173,7 @@ Json solve_in_windows(Request& request, PartSolver& solver, OutputFile* output) 
   const std::span<std::uint8_t> frames = given[whole_window.frames];
 
   Json totals = Json::array();
-  if (output != nullptr) output->write(kCsvHeader);
+  if (output != nullptr) output->file().write(kCsvHeader);
   for (std::size_t held = 0;; held = 1) {
     while (held < window && totals.size() + held < wanted && video->read(whole_window.plane(frames, held)))
       ++held;
@@ -182,7 +183,7 @@ Json solve_in_windows(Request& request, PartSolver& solver, OutputFile* output) 
     given.buffers[part.frames.index].bytes = std::as_writable_bytes(frames.first(held * pixels));
     const HostArrays solved =
         solver.solve(part, given, static_cast<double>(expected) / static_cast<double>(window));
-    if (output != nullptr) part.write_rows(solved, totals.size() + 1, *output);
+    if (output != nullptr) part.write_rows(solved, totals.size() + 1, output->file());
     const Json result = part.result(solved);
     totals.insert(totals.end(), result["total_sad"].begin(), result["total_sad"].end());
     std::ranges::copy(frames.subspan((held - 1) * pixels, pixels), frames.begin());

@@ -16,13 +16,17 @@ Json describe(const Parameter& parameter) {
   for (std::size_t i = 0; i < parameter.sizes.size(); ++i)
     sizes[std::string(kSizeNames[i])] = parameter.sizes[i];
   const bool is_choice = !parameter.choices.empty();
+  Json limits{nullptr, nullptr};
+  if (parameter.takes == Takes::integer && !is_choice) limits = {parameter.least, parameter.most};
+  if (parameter.takes == Takes::real) limits = parameter.range;
   return {{"name", parameter.name},
           {"help", parameter.help},
           {"default", parameter.fallback},
           {"sizes", sizes},
           {"choices", is_choice ? Json(parameter.choices) : Json()},
-          {"least", is_choice ? Json() : Json(parameter.least)},
-          {"most", is_choice ? Json() : Json(parameter.most)}};
+          {"least", limits[0]},
+          {"most", limits[1]},
+          {"takes_file", parameter.takes == Takes::file}};
 }
 
 Json describe(const Workload& workload, const Gpu& gpu) {
@@ -52,14 +56,16 @@ std::string parameter_line(const Json& parameter) {
     if (!values.is_null())
       facts.push_back(fmt::format("{}{}", lead, fmt::join(names_of(values, plain_text), separator)));
   };
-  add("", parameter["choices"], "|");
+  Json choices = parameter["choices"];
+  if (parameter["takes_file"] == true) choices.push_back("FILE");
+  add("", choices, "|");
   add("default ", parameter["default"], "");
   Names by_size;
   for (const auto& item : parameter["sizes"].items())
     by_size.push_back(item.key() + " " + plain_text(item.value()));
   if (names_of(parameter["sizes"], plain_text).size() > 1)
     facts.push_back(fmt::format("{}", fmt::join(by_size, ", ")));
-  return wrap(fmt::format("    {:<10}{}", plain_text(parameter["name"]), fmt::join(facts, "; ")), 14);
+  return wrap(fmt::format("    {:<9} {}", plain_text(parameter["name"]), fmt::join(facts, "; ")), 14);
 }
 
 void print(const Json& workload) {

@@ -133,7 +133,8 @@ class CommandLine {
                             "solve dijkstra --input roads.gr --set source=1 --output paths.csv");
     command.add_option("workload", options_.selection.workloads, "The workload")->required();
     add_problem(command);
-    command.add_option("-o,--output", options_.output, "File for the whole answer")->type_name("FILE");
+    command.add_option("-o,--output", options_.output, "File or folder for the whole answer")
+        ->type_name("PATH");
   }
 
   void reject_unknown_words() const {

@@ -6,6 +6,7 @@
 #include "harness/measure/requests.hpp"
 #include "harness/registry.hpp"
 #include "kernels/runtime/executor.hpp"
+#include "kernels/runtime/mapped_file.hpp"
 
 namespace warpmark::cli {
 namespace {
@@ -41,7 +42,11 @@ class Solver final : public PartSolver {
     const auto executor = variant_->on_gpu ? make_transfer_executor(problem.layout, given, Transfer::pageable)
                                            : make_host_executor(problem.layout, given);
     executor->reset(std::byte{0xff});
-    executor->run([&](Context& context) { variant_->run(problem, context); });
+    try {
+      executor->run([&](Context& context) { variant_->run(problem, context); });
+    } catch (const Unavailable& reason) {
+      throw InputError("variant '{}' cannot run here: {}", variant_->name, reason.what());
+    }
     return executor->results();
   }
 
@@ -81,16 +86,26 @@ Request single_request(const Workload& workload, const Selection& selection) {
   return requests[0];
 }
 
-Json solve_whole(const Workload& workload, Request& request, PartSolver& solver, OutputFile* output) {
-  if (request.input) workload.open(request);
+Json solve_whole(const Workload& workload, Request& request, PartSolver& solver, Output* output) {
+  if (request.has_files()) workload.open(request);
   const std::unique_ptr<Problem> problem = workload.make(request);
-  require_host_memory(static_cast<double>(problem->layout.bytes()),
+  require_host_memory(static_cast<double>(problem->layout.host_bytes()),
                       request.input ? request.input->string() : problem_name(workload, request, ""));
   HostArrays given = allocate_given(problem->layout);
   problem->fill(request, given);
   const HostArrays solved = solver.solve(*problem, given, 1);
+  // It comes first because it may refuse the answer.
+  Json result = problem->result(solved);
   if (output != nullptr) problem->write(request, solved, *output);
-  return problem->result(solved);
+  return result;
+}
+
+std::vector<std::filesystem::path> sources_of(const Request& request) {
+  std::vector<std::filesystem::path> sources;
+  if (request.input)
+    sources = is_directory(*request.input) ? visible_files(*request.input) : std::vector{*request.input};
+  for (const auto& [name, path] : request.files) sources.push_back(path);
+  return sources;
 }
 
 std::string in_brief(const Json& value) {
@@ -111,11 +126,10 @@ int solve(const Options& options) {
   if (!selection.threads.empty()) omp_set_num_threads(selection.threads[0]);
   Solver solver(workload, options);
 
-  std::unique_ptr<OutputFile> output;
+  std::unique_ptr<Output> output;
   if (options.output) {
     if (workload.writes.empty()) throw InputError("workload '{}' has no --output", workload.name);
-    if (request.input) require_different_files(*options.output, *request.input);
-    output = std::make_unique<OutputFile>(*options.output);
+    output = std::make_unique<Output>(*options.output, workload.writes_folder, sources_of(request));
   }
   const Json result = request.input && workload.solve_in_parts
                           ? workload.solve_in_parts(request, solver, output.get())

@@ -26,12 +26,27 @@ OutputFile::~OutputFile() {
   if (!temporary_.empty()) unlink(temporary_.c_str());
 }
 
-void OutputFile::flush() {
-  for (std::size_t done = 0; done < pending_.size();) {
-    const ssize_t written = ::write(file_.get(), pending_.data() + done, pending_.size() - done);
+void OutputFile::send(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(file_.get(), bytes.data(), bytes.size());
     if (written < 0) fail();
-    done += written;
+    bytes.remove_prefix(written);
   }
+}
+
+void OutputFile::write(std::string_view bytes) {
+  if (pending_.size() + bytes.size() <= kFlushBytes) return pending_.append(bytes);
+  flush();
+  send(bytes);
+}
+
+void OutputFile::rewrite_start(std::string_view bytes) {
+  flush();
+  if (pwrite(file_.get(), bytes.data(), bytes.size(), 0) != std::ssize(bytes)) fail();
+}
+
+void OutputFile::flush() {
+  send({pending_.data(), pending_.size()});
   pending_.clear();
 }
 

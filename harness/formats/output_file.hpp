@@ -25,14 +25,17 @@ class OutputFile {
     if (pending_.size() > kFlushBytes) flush();
   }
 
-  void write(std::string_view text) { pending_.append(text); }
+  void write(std::string_view bytes);
+  /// Replaces the first bytes, for a header whose counts are known only at the end.
+  void rewrite_start(std::string_view bytes);
 
+  void flush();
   void commit();
 
  private:
   static constexpr std::size_t kFlushBytes = std::size_t{1} << 20;
 
-  void flush();
+  void send(std::string_view bytes);
   [[noreturn]] void fail() const;
 
   std::filesystem::path path_;

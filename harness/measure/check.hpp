@@ -8,7 +8,7 @@
 namespace warpmark {
 
 struct Verdict {
-  /// The largest relative error of a floating-point element.
+  /// The largest error seen, in the terms of the workload's tolerance.
   double error = 0;
   /// Names the first wrong element and counts the rest.
   std::optional<std::string> fault{};

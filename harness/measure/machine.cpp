@@ -23,7 +23,7 @@ std::optional<std::string> Gpu::why_no_room(const Layout& layout) const {
   if (!info) return why_absent;
   // For the buffer that empties L2, and for kernel code.
   constexpr std::size_t kReserve = std::size_t{256} << 20;
-  const std::size_t needed = layout.bytes() + kReserve;
+  const std::size_t needed = layout.device_bytes() + kReserve;
   if (needed <= info->free_bytes) return std::nullopt;
   return fmt::format("needs {} bytes ({}) of device memory, and {} bytes ({}) are free", needed,
                      format_bytes(static_cast<double>(needed)), info->free_bytes,

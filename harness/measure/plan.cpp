@@ -75,8 +75,8 @@ class Planner {
 
   void add_problem(const Workload& workload, Request request, std::optional<std::size_t> size) {
     PlannedProblem planned{.workload = &workload, .name = {}, .size = named_size(workload, request)};
+    if (request.has_files()) workload.open(request);
     if (request.input) {
-      workload.open(request);
       if (input_digest_.empty()) input_digest_ = digest_of(request.input.value_or(""));
       planned.input_digest = input_digest_;
     }
@@ -164,7 +164,8 @@ class Planner {
 
   void check_host_memory(PlannedProblem& planned) const {
     // The shared input and expected output, and a worker's own arrays.
-    const auto reason = why_no_host_memory(2 * static_cast<double>(planned.problem->layout.bytes()));
+    const Layout& layout = planned.problem->layout;
+    const auto reason = why_no_host_memory(static_cast<double>(layout.bytes() + layout.host_bytes()));
     reject_size(planned, reason);
     for (Task& task : planned.tasks) skip(task, reason);
   }

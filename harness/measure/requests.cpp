@@ -9,6 +9,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "kernels/runtime/mapped_file.hpp"
+
 namespace warpmark {
 namespace {
 
@@ -27,7 +29,7 @@ std::vector<Json> values_of(const Parameter& parameter, const Choices& choices) 
     for (const std::string& text : setting->values) values.push_back(parameter.parse(text));
     return values;
   }
-  if (!applies || (choices.input && parameter.fallback.is_null())) return {};
+  if (!applies || (parameter.fallback.is_null() && (choices.input || parameter.sizes.empty()))) return {};
   if (choices.sweeps && parameter.swept) return parameter.choices;
   const bool sized = !parameter.sizes.empty() && (choices.size || !choices.input);
   return std::vector<Json>(1,
@@ -67,10 +69,15 @@ std::vector<Request> expand_requests(const Workload& workload, const Choices& ch
     if (requests.size() * values.size() > kMostRequests) {
       throw InputError("the sweep has more than {} combinations", kMostRequests);
     }
-    for (Request& request : std::exchange(requests, {})) {
-      for (const Json& value : values) {
-        request.params[parameter.name] = value;
-        requests.push_back(request);
+    std::vector<Json> named = values;
+    for (Json& value : named) {
+      if (parameter.is_path(value)) value = "file:" + digest_of(plain_text(value));
+    }
+    for (const Request& shorter : std::exchange(requests, {})) {
+      for (std::size_t i = 0; i < values.size(); ++i) {
+        Request& request = requests.emplace_back(shorter);
+        request.params[parameter.name] = named[i];
+        if (parameter.is_path(values[i])) request.files[parameter.name] = plain_text(values[i]);
       }
     }
   }
@@ -86,13 +93,21 @@ std::string problem_name(const Workload& workload, const Request& request, const
   return fmt::format("{}/{}", workload.name, fmt::join(pairs, ","));
 }
 
-std::string digest_of(const std::filesystem::path& file) {
+std::string digest_of(const std::filesystem::path& path) {
   XXH3_state_t state;
   XXH3_64bits_reset(&state);
-  std::ifstream stream(file, std::ios::binary);
   std::vector<char> piece(std::size_t{1} << 20);
-  while (stream.read(piece.data(), std::ssize(piece)).gcount() > 0) {
-    XXH3_64bits_update(&state, piece.data(), stream.gcount());
+  const auto add_content = [&](const std::filesystem::path& file) {
+    std::ifstream stream(file, std::ios::binary);
+    while (stream.read(piece.data(), std::ssize(piece)).gcount() > 0) {
+      XXH3_64bits_update(&state, piece.data(), stream.gcount());
+    }
+  };
+  if (is_directory(path)) {
+    for (const std::filesystem::path& file : visible_files(path)) add_content(file);
+  } else {
+    require_readable_file(path);
+    add_content(path);
   }
   return fmt::format("{:016x}", XXH3_64bits_digest(&state));
 }

@@ -35,6 +35,7 @@ std::vector<Request> expand_requests(const Workload& workload, const Choices& ch
 /// `workload/key=value,...` with sorted keys, and `input=` and a digest of the content for a file.
 std::string problem_name(const Workload& workload, const Request& request, const std::string& input_digest);
 
-std::string digest_of(const std::filesystem::path& file);
+/// Of a file's content, or of that of the files in a folder.
+std::string digest_of(const std::filesystem::path& path);
 
 }  // namespace warpmark

@@ -91,6 +91,8 @@ class Runner {
       worker.stop();
     } catch (const WorkerFailure& failure) {
       end(task, Status::failed, failure.what());
+    } catch (const Unavailable& reason) {
+      end(task, Status::skipped, reason.what());
     }
     // Every transfer depends on `compute`, and a hang would cost its time-out again for each.
     const bool is_compute = task.variant->on_gpu && !task.transfer;
@@ -120,7 +122,8 @@ class Runner {
         planned += least;
       }
     }
-    observer_.progress(static_cast<double>(done) / static_cast<double>(planned), activity);
+    observer_.progress(static_cast<double>(done) / static_cast<double>(std::max<std::size_t>(planned, 1)),
+                       activity);
   }
 
   Plan& plan_;

@@ -3,9 +3,9 @@
 #include <omp.h>
 
 #include "harness/analysis/statistics.hpp"
-#include "harness/measure/check.hpp"
 #include "harness/measure/host.hpp"
 #include "harness/measure/stopping_rules.hpp"
+#include "harness/registry.hpp"
 #include "kernels/runtime/device.hpp"
 #include "kernels/runtime/executor.hpp"
 #include "kernels/runtime/stopwatch.hpp"
@@ -17,7 +17,7 @@ namespace {
 /// would leave them, and no idle thread spins beside a short GPU call.
 int helper_threads(const Problem& problem, const Sampling& sampling) {
   constexpr std::size_t kBeyondCache = std::size_t{128} << 20;
-  return problem.layout.bytes() > kBeyondCache ? usable_cores() : sampling.threads;
+  return problem.layout.host_bytes() > kBeyondCache ? usable_cores() : sampling.threads;
 }
 
 /// The shared input sits on small pages that another process placed, which would handicap a CPU variant.
@@ -41,9 +41,9 @@ class Sampler {
         helper_threads_(helper_threads(problem, sampling)) {}
 
   Measurement measure() && {
-    found_.setup_seconds = executor_.setup_seconds();
     executor_.time_copies(true);
     if (!warm_up()) return std::move(found_);
+    found_.setup_seconds = executor_.setup_seconds();
     if (sampling_.wants_result) found_.result = problem_.result(executor_.results());
     executor_.calibrate(body_);
     found_.timer = executor_.timer();
@@ -99,8 +99,7 @@ class Sampler {
 
   bool check() {
     const Stopwatch checking;
-    const Verdict verdict =
-        check_results(problem_.layout, executor_.results(), expected_, sampling_.tolerance);
+    const Verdict verdict = problem_.check(executor_.results(), expected_, sampling_.tolerance);
     check_seconds_ = checking.seconds();
     // The first is NaN as a float. Checks take turns, which catches an unwritten element whose right value is
     // one of the two.
@@ -140,6 +139,19 @@ class Sampler {
 };
 
 }  // namespace
+
+Expected make_expected(const Workload& workload, const Problem& problem, const HostArrays& given) {
+  // A poison that sampling never uses, so an element that neither side writes cannot match.
+  constexpr std::byte kPoison{0xfd};
+  const auto executor = make_host_executor(problem.layout, given);
+  executor->reset(kPoison);
+  const std::optional<std::string> method = problem.expect_quickly(*executor);
+  if (!method) {
+    executor->reset(kPoison);
+    find_variant(workload, kReference).run(problem, *executor);
+  }
+  return {executor->results(), method.value_or("the reference")};
+}
 
 Measurement take_samples(const Problem& problem, const Variant& variant, const HostArrays& given,
                          const HostArrays& expected, const Sampling& sampling) {

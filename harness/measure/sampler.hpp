@@ -18,6 +18,14 @@ struct Sampling {
   bool wants_result = false;
 };
 
+struct Expected {
+  HostArrays arrays;
+  /// What they came from, for the record.
+  std::string method;
+};
+
+Expected make_expected(const Workload& workload, const Problem& problem, const HostArrays& given);
+
 Measurement take_samples(const Problem& problem, const Variant& variant, const HostArrays& given,
                          const HostArrays& expected, const Sampling& sampling);
 

@@ -10,7 +10,6 @@
 #include "harness/measure/sampler.hpp"
 #include "harness/measure/shared_arrays.hpp"
 #include "harness/registry.hpp"
-#include "kernels/runtime/executor.hpp"
 
 namespace warpmark {
 namespace {
@@ -48,20 +47,12 @@ Json serve_gpu(const Json& request) {
 Json serve_expected(const Json& request) {
   const MappedProblem mapped(request, true);
   const Problem& problem = *mapped.problem;
-  const auto executor = make_host_executor(problem.layout, mapped.given);
-  // A poison that sampling never uses, so an element that neither side writes cannot match.
-  constexpr std::byte kPoison{0xfd};
-  executor->reset(kPoison);
-  const std::optional<std::string> method = problem.expect_quickly(*executor);
-  if (!method) {
-    executor->reset(kPoison);
-    find_variant(mapped.workload, kReference).run(problem, *executor);
-  }
+  const Expected expected = make_expected(mapped.workload, problem, mapped.given);
   for (std::size_t i = 0; i < problem.layout.arrays().size(); ++i) {
     if (!problem.layout.arrays()[i].is_result()) continue;
-    copy_bytes(executor->results().buffers[i].bytes, mapped.expected.buffers[i].bytes);
+    copy_bytes(expected.arrays.buffers[i].bytes, mapped.expected.buffers[i].bytes);
   }
-  return method.value_or("the reference");
+  return expected.method;
 }
 
 Json serve_measurement(const Json& request) {
@@ -87,6 +78,8 @@ Json serve(const Json& request) {
                                              : serve_measurement(request)}};
   } catch (const InputError& error) {
     return {{request.at("action") == "gpu" ? "input_error" : "error", error.what()}};
+  } catch (const Unavailable& reason) {
+    return {{"unavailable", reason.what()}};
   } catch (const std::bad_alloc&) {
     return {{"error", "out of host memory"}};
   } catch (const std::exception& error) {

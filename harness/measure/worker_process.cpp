@@ -66,6 +66,7 @@ Json WorkerProcess::call(const Json& request, double timeout_seconds) {
   std::optional<Json> reply = channel_.receive();
   if (!reply) throw WorkerFailure(describe_death(stop()));
   if (reply->contains("value")) return std::move(reply->at("value"));
+  if (reply->contains("unavailable")) throw Unavailable(plain_text(reply->at("unavailable")));
   // CUDA errors are sticky, so a process that met any error is not used again.
   stop();
   if (reply->contains("input_error")) throw InputError("{}", plain_text(reply->at("input_error")));

@@ -27,7 +27,7 @@ class WorkerProcess {
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   ~WorkerProcess() { stop(); }
 
-  /// Throws `WorkerFailure`, or the `InputError` that the worker met.
+  /// Throws `WorkerFailure`, or the `InputError` or `Unavailable` that the worker met.
   Json call(const Json& request, double timeout_seconds);
 
   /// Returns the wait status. The next call starts a fresh process.

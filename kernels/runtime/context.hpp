@@ -3,12 +3,16 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
+#include <memory>
 #include <span>
 #include <string_view>
+#include <typeindex>
 
 #include "kernels/runtime/host_arrays.hpp"
 #include "kernels/runtime/layout.hpp"
 #include "kernels/runtime/portability.hpp"
+#include "kernels/runtime/stopwatch.hpp"
 
 namespace warpmark {
 
@@ -52,6 +56,19 @@ class Context {
     end_stage(name);
   }
 
+  /// A handle, plan or table that does not depend on the input's values. The first run, which is never a
+  /// sample, makes one of each type, and that time counts as `setup`.
+  template <class T>
+  T& once(auto&& make) {
+    std::shared_ptr<void>& kept = kept_[typeid(T)];
+    if (!kept) {
+      const Stopwatch making;
+      kept = std::shared_ptr<T>(new T(make()));  // NOLINT(modernize-make-shared): `T` need not be movable.
+      setup_seconds_ += making.seconds();
+    }
+    return *static_cast<T*>(kept.get());
+  }
+
   /// Where a GPU variant queues its work.
   virtual Stream stream() { return nullptr; }
 
@@ -62,6 +79,11 @@ class Context {
   virtual void upload(std::size_t /*index*/) {}
   virtual void begin_stage() {}
   virtual void end_stage(std::string_view /*name*/) {}
+
+  double setup_seconds_ = 0;
+
+ private:
+  std::map<std::type_index, std::shared_ptr<void>> kept_;
 };
 
 }  // namespace warpmark

@@ -5,6 +5,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "kernels/runtime/unavailable.hpp"
+
 namespace warpmark {
 
 /// A mistake in what the user asked for or supplied. It ends the program with exit status 2.

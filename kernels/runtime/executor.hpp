@@ -43,9 +43,6 @@ class Executor : public Context {
   [[nodiscard]] virtual std::string timer() const { return "wall"; }
 
   [[nodiscard]] double setup_seconds() const { return setup_seconds_; }
-
- protected:
-  double setup_seconds_ = 0;
 };
 
 // Each executor refers to `layout` and `given` for as long as it lives. GPU ones use the selected device.

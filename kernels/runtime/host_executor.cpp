@@ -11,7 +11,8 @@ class HostExecutor final : public Executor {
     const Stopwatch setup;
     for (std::size_t i = 0; i < layout.arrays().size(); ++i) {
       const ArraySpec& array = layout.arrays()[i];
-      if (!array.is_read_only()) arrays_.buffers[i] = allocate_huge(array.bytes());
+      if (!array.is_read_only() && array.role != Role::device_scratch)
+        arrays_.buffers[i] = allocate_huge(array.bytes());
     }
     setup_seconds_ = setup.seconds();
   }

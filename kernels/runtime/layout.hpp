@@ -1,6 +1,7 @@
 // The arrays of a problem: their roles and sizes, apart from any memory that holds them.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -17,8 +18,11 @@ enum class Role : std::uint8_t {
   output,
   /// Read and written; restored to its first values before every sample.
   state,
-  /// Working memory that never leaves the device.
+  /// Working memory that is never copied.
   scratch,
+  /// Scratch for one kind of variant; the other kind sees an empty array.
+  host_scratch,
+  device_scratch,
 };
 
 enum class ElementKind : std::uint8_t { real, signed_integer, unsigned_integer, record };
@@ -40,7 +44,8 @@ struct ArraySpec {
   std::size_t bytes_per_item = 0;
 
   [[nodiscard]] std::size_t bytes() const { return count * element_bytes; }
-  [[nodiscard]] bool is_given() const { return role != Role::output && role != Role::scratch; }
+  [[nodiscard]] bool is_scratch() const { return role >= Role::scratch; }
+  [[nodiscard]] bool is_given() const { return role != Role::output && !is_scratch(); }
   [[nodiscard]] bool is_result() const { return role == Role::output || role == Role::state; }
   [[nodiscard]] bool is_read_only() const { return is_given() && !is_result(); }
 };
@@ -74,16 +79,31 @@ class Layout {
   Array<T> scratch(std::string name, auto length) {
     return add<T>(std::move(name), Role::scratch, length);
   }
+  template <class T>
+  Array<T> host_scratch(std::string name, auto length) {
+    return add<T>(std::move(name), Role::host_scratch, length);
+  }
+  template <class T>
+  Array<T> device_scratch(std::string name, auto length) {
+    return add<T>(std::move(name), Role::device_scratch, length);
+  }
 
   [[nodiscard]] const std::vector<ArraySpec>& arrays() const { return arrays_; }
   [[nodiscard]] std::size_t items() const { return items_; }
-  [[nodiscard]] std::size_t bytes() const {
+  /// Of the inputs and results.
+  [[nodiscard]] std::size_t bytes() const { return bytes_with({}); }
+  [[nodiscard]] std::size_t host_bytes() const { return bytes_with({Role::scratch, Role::host_scratch}); }
+  [[nodiscard]] std::size_t device_bytes() const { return bytes_with({Role::scratch, Role::device_scratch}); }
+
+ private:
+  [[nodiscard]] std::size_t bytes_with(std::initializer_list<Role> scratch) const {
     std::size_t sum = 0;
-    for (const ArraySpec& array : arrays_) sum += array.bytes();
+    for (const ArraySpec& array : arrays_) {
+      if (!array.is_scratch() || std::ranges::count(scratch, array.role) > 0) sum += array.bytes();
+    }
     return sum;
   }
 
- private:
   template <class T>
   Array<T> add(std::string name, Role role, std::size_t count) {
     static_assert(std::is_trivially_copyable_v<T>, "array elements are copied as bytes");

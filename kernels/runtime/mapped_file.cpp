@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include <algorithm>
+#include <fstream>
+
 #include "kernels/runtime/descriptor.hpp"
 #include "kernels/runtime/errors.hpp"
 
@@ -22,6 +25,22 @@ void require_readable_file(const std::filesystem::path& path) {
   }
   if (!is_regular_file(path)) throw InputError("{}: not a regular file", path.string());
   if (file_size(path) == 0) throw InputError("{}: the file is empty", path.string());
+}
+
+bool starts_with(const std::filesystem::path& path, std::string_view magic) {
+  std::string start(magic.size(), '\0');
+  // Opening a pipe would wait for its writer.
+  if (is_regular_file(path)) std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  return start == magic;
+}
+
+std::vector<std::filesystem::path> visible_files(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> files;
+  for (const std::filesystem::directory_entry& entry : std::filesystem::directory_iterator(folder)) {
+    if (entry.is_regular_file() && !entry.path().filename().string().starts_with('.')) files.push_back(entry);
+  }
+  std::ranges::sort(files);
+  return files;
 }
 
 MappedFile::MappedFile(const std::filesystem::path& path) {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string_view>
+#include <vector>
 
 #include "kernels/runtime/host_arrays.hpp"
 
@@ -12,6 +13,12 @@ Buffer map_descriptor(int descriptor, std::size_t bytes, bool writable);
 
 /// Throws an `InputError` that names the cause, unless the path is a readable regular file with some content.
 void require_readable_file(const std::filesystem::path& path);
+
+/// False for a file that cannot be read.
+bool starts_with(const std::filesystem::path& path, std::string_view magic);
+
+/// The regular files directly in a folder, by name, without hidden ones.
+std::vector<std::filesystem::path> visible_files(const std::filesystem::path& folder);
 
 /// A user's file, read-only.
 class MappedFile {

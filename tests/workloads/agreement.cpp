@@ -3,8 +3,10 @@
 #include <hwy/targets.h>
 #include <omp.h>
 
-#include "harness/measure/check.hpp"
+#include <set>
+
 #include "harness/measure/requests.hpp"
+#include "harness/measure/sampler.hpp"
 #include "harness/registry.hpp"
 
 namespace warpmark::test {
@@ -44,15 +46,12 @@ Instance::Instance(std::string_view workload_name, const Names& settings,
   Request request = expand_requests(workload, {.input = std::move(input),
                                                .settings = parse_settings(settings, {&workload})})
                         .at(0);
-  if (request.input) workload.open(request);
+  if (request.has_files()) workload.open(request);
   name = problem_name(workload, request, request.input.value_or("").filename());
   problem = workload.make(request);
   given = allocate_given(problem->layout);
   problem->fill(request, given);
-  const auto executor = make_host_executor(problem->layout, given);
-  executor->reset(std::byte{0xfd});
-  executor->run(variant(kReference));
-  expected = executor->results();
+  expected = make_expected(workload, *problem, given).arrays;
 }
 
 Body Instance::variant(std::string_view variant_name) const {
@@ -64,8 +63,7 @@ Body Instance::variant(std::string_view variant_name) const {
 std::string Instance::fault_of(const Body& body, Executor& executor) const {
   executor.reset(std::byte{0xff});
   executor.run(body);
-  return check_results(problem->layout, executor.results(), expected, workload.accuracy.tolerance)
-      .fault.value_or("");
+  return problem->check(executor.results(), expected, workload.accuracy.tolerance).fault.value_or("");
 }
 
 std::string Instance::fault_on_host(const Body& body) const {
@@ -84,7 +82,16 @@ void Agreement::SetUp() {
 void Agreement::expect_agreement(const Instance& instance) {
   for (const Variant& variant : instance.workload.variants) {
     if (variant.name == kReference || variant.on_gpu != (GetParam() == Side::gpu)) continue;
-    (variant.on_gpu ? expect_gpu_agreement : expect_cpu_agreement)(instance, variant);
+    try {
+      (variant.on_gpu ? expect_gpu_agreement : expect_cpu_agreement)(instance, variant);
+    } catch (const Unavailable& reason) {
+      // Only a library's baseline may decline a problem.
+      EXPECT_FALSE(variant.name == "cpu" || variant.name.starts_with("cuda")) << instance.name;
+      static std::set<std::string> said;
+      const std::string line =
+          fmt::format("SKIPPED {}/{}: {}\n", instance.workload.name, variant.name, reason.what());
+      if (said.insert(line).second) fmt::print("{}", line);
+    }
   }
 }
 

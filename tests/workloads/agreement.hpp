@@ -11,7 +11,7 @@
 
 namespace warpmark::test {
 
-/// A problem with its input and the reference's output.
+/// A problem with its input and the expected output.
 class Instance {
  public:
   Instance(std::string_view workload, const Names& settings, std::optional<std::filesystem::path> input = {});

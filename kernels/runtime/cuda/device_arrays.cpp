@@ -57,7 +57,8 @@ void DeviceArrays::place(std::size_t index) {
   const ArraySpec& array = spec(index);
   const Transfer transfer = transfer_.value_or(Transfer::pinned);
   const bool resident = array.role == Role::resident || (!transfer_ && array.is_read_only());
-  if (resident || array.role == Role::scratch) {
+  if (array.role == Role::host_scratch) return;
+  if (resident || array.is_scratch()) {
     device_[index] = allocate_device(array.bytes());
     if (resident) queue_copy(host(index), device(index), cudaMemcpyHostToDevice, nullptr);
     return;
@@ -76,7 +77,7 @@ void DeviceArrays::reset(std::byte poison, cudaStream_t stream) {
     if (role == Role::output && (transfer_ || !holds_result(i))) fill_bytes(host(i), poison);
     if (role == Role::state && !transfer_) {
       queue_copy(host(i), device(i), cudaMemcpyHostToDevice, stream);
-    } else if (role == Role::scratch || (is_staged(i) && spec(i).is_result())) {
+    } else if (spec(i).is_scratch() || (is_staged(i) && spec(i).is_result())) {
       queue_fill(device(i), poison, stream);
     }
   }

@@ -27,11 +27,11 @@ class DeviceArrays {
 
   /// Whether the array has a host side and a device side, with explicit copies between them.
   [[nodiscard]] bool is_staged(std::size_t index) const {
-    return spec(index).role != Role::scratch && host(index).data() != device(index).data();
+    return !spec(index).is_scratch() && host(index).data() != device(index).data();
   }
   /// Whether the driver may move the array's pages to the side that touches them.
   [[nodiscard]] bool migrates(std::size_t index) const {
-    return (transfer_ == Transfer::managed || transfer_ == Transfer::system) &&
+    return (transfer_ == Transfer::managed || transfer_ == Transfer::system) && !spec(index).is_scratch() &&
            host(index).data() == device(index).data();
   }
 

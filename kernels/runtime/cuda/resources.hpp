@@ -75,6 +75,7 @@ inline void queue_copy(Bytes from, Bytes to, cudaMemcpyKind direction, cudaStrea
 }
 
 inline void queue_fill(Bytes bytes, std::byte value, cudaStream_t stream) {
+  if (bytes.empty()) return;
   check(cudaMemsetAsync(bytes.data(), std::to_integer<int>(value), bytes.size(), stream), "filling an array");
 }
 

@@ -132,6 +132,7 @@ class TransferExecutor final : public Executor {
   }
 
   [[nodiscard]] Bytes in_chunk(std::size_t index, Bytes whole) const {
+    if (whole.empty()) return whole;
     const std::size_t step = arrays_.spec(index).bytes_per_item;
     return whole.subspan(chunk_.first * step, (chunk_.last - chunk_.first) * step + halo_bytes(index));
   }
