@@ -1,5 +1,6 @@
 #include <fmt/ranges.h>
 
+#include <array>
 #include <cmath>
 #include <numeric>
 #include <regex>
@@ -43,6 +44,33 @@ Header header_of(std::span<const std::string_view> fields) {
   return header;
 }
 
+using Ids = std::array<std::int64_t, 2>;
+
+struct WrittenArc {
+  Ids ids;
+  double weight;
+};
+
+constexpr auto is_data = [](const TextTable& row) { return !row.is_comment(); };
+
+double read_weight(TextTable& row, std::size_t field) {
+  const double weight = row.real(field, "the weight");
+  const std::string_view text = row.fields()[field];
+  if (weight < 0) row.fail("negative weight {}; shortest paths need weights of 0 or more", text);
+  if (weight >= kExactIntegers && text.find_first_of(".eE") == std::string_view::npos) {
+    row.fail("the weight {} is too large to add exactly; whole weights must be below 2^53", excerpt(text));
+  }
+  // Turns -0 into 0.
+  return std::abs(weight);
+}
+
+void require_fields(const TextTable& row, std::size_t count) {
+  const std::size_t found = row.fields().size();
+  if (found == count) return;
+  row.fail("{} has {} fields where {} are expected{}", excerpt(row.line()), found, count,
+           found < count ? "; a value is missing or the file is truncated" : "");
+}
+
 class GraphReader {
  public:
   GraphReader(const std::filesystem::path& path, bool undirected)
@@ -50,11 +78,16 @@ class GraphReader {
 
   Graph read() && {
     read_by_content();
-    table_.check_commas();
-    if (declared_arcs_ && rows_ < *declared_arcs_) {
-      table_.fail("the file is truncated: it ends after {} of the {} arcs that it declares", rows_,
+    table_.check_decimal_marks();
+    const auto rows = std::ssize(graph_.arcs);
+    if (declared_arcs_ && rows < *declared_arcs_) {
+      table_.fail("the file is truncated: it ends after {} of the {} arcs that it declares", rows,
                   *declared_arcs_);
     }
+    if (!declaration_.empty() && rows > declared_arcs_) {
+      table_.fail_at(declaration_, fmt::format("the file has {} arcs, more than it declares here", rows));
+    }
+    if (mirror_) add_mirrors();
     return std::move(graph_);
   }
 
@@ -107,13 +140,13 @@ class GraphReader {
       table_.fail("only DIMACS shortest-path files are read, which begin `p sp VERTICES ARCS`");
     }
     declare(table_.integer(2, "the number of vertices"), table_.integer(3, "the number of arcs"));
-    while (table_.next_row()) {
-      const std::string_view kind = table_.fields()[0];
-      if (kind == "c" || kind == "C") continue;
-      if (kind != "a" && kind != "A")
-        table_.fail("expected `a FROM TO WEIGHT`, not {}", excerpt(table_.line()));
-      read_numbered_arc({.count = 4, .from = 1, .to = 2, .weight = 3});
-    }
+    if (!table_.next_row()) return;
+    read_arcs({.count = 4, .from = 1, .to = 2, .weight = 3}, [](const TextTable& row) {
+      const std::string_view kind = row.fields()[0];
+      if (kind == "c" || kind == "C") return false;
+      if (kind != "a" && kind != "A") row.fail("expected `a FROM TO WEIGHT`, not {}", excerpt(row.line()));
+      return true;
+    });
   }
 
   void read_matrix_market() {
@@ -142,23 +175,15 @@ class GraphReader {
     const std::int64_t width = table_.integer(1, "the number of columns");
     if (rows != width) table_.fail("the matrix is {} x {}, but a graph's is square", rows, width);
     declare(rows, table_.integer(2, "the number of entries"));
-    while (next_data_row()) read_numbered_arc(columns);
+    if (next_data_row()) read_arcs(columns, is_data);
   }
 
   void read_edge_list(const Header& header) {
     // Its size line would pass for an arc.
     if (lower_case(path_.extension().string()) == ".mtx") table_.fail("the `%%MatrixMarket` line is missing");
     if (lower_case(table_.fields()[0]) == "a") table_.fail("a DIMACS arc comes before the `p sp` line");
-    const Columns columns = edge_list_columns(header);
-    std::vector<std::int64_t> ends;
-    do {
-      require_fields(columns.count);
-      ends.push_back(table_.integer(columns.from, "a vertex id"));
-      ends.push_back(table_.integer(columns.to, "a vertex id"));
-      graph_.arcs.push_back({0, 0, read_weight(columns)});
-      ++rows_;
-    } while (next_data_row());
-    number_vertices(ends);
+    read_arcs(edge_list_columns(header), is_data);
+    number_vertices();
   }
 
   [[nodiscard]] Columns edge_list_columns(const Header& header) const {
@@ -179,31 +204,41 @@ class GraphReader {
   }
 
   /// An edge list's vertices are the ids that occur in it.
-  void number_vertices(const std::vector<std::int64_t>& ends) {
-    const auto [lowest, highest] = std::ranges::minmax(ends);
-    const auto offset = [base = static_cast<std::uint64_t>(lowest)](std::int64_t id) { return id - base; };
+  void number_vertices() {
+    std::vector<Arc>& arcs = graph_.arcs;
+    const auto ids_of = [&](std::size_t i) {
+      return wide_ids_.empty() ? Ids{arcs[i].from, arcs[i].to} : wide_ids_[i];
+    };
+    const auto offset = [base = static_cast<std::uint64_t>(lowest_id_)](std::int64_t id) {
+      return id - base;
+    };
     // Ids are usually dense enough for a table, which is much faster than sorting.
-    std::vector<std::int32_t> table(offset(highest) < 4 * ends.size() ? offset(highest) + 1 : 0);
+    std::vector<std::int32_t> table(offset(highest_id_) < 4 * arcs.size() ? offset(highest_id_) + 1 : 0);
     if (table.empty()) {
-      graph_.ids = ends;
+      for (std::size_t i = 0; i < arcs.size(); ++i)
+        std::ranges::copy(ids_of(i), std::back_inserter(graph_.ids));
       std::ranges::sort(graph_.ids);
       graph_.ids.erase(std::ranges::unique(graph_.ids).begin(), graph_.ids.end());
+      graph_.ids.shrink_to_fit();
     } else {
-      for (const std::int64_t id : ends) table[offset(id)] = 1;
+      for (std::size_t i = 0; i < arcs.size(); ++i) {
+        for (const std::int64_t id : ids_of(i)) table[offset(id)] = 1;
+      }
       for (std::size_t i = 0; i < table.size(); ++i) {
         if (table[i] == 0) continue;
         table[i] = static_cast<std::int32_t>(graph_.ids.size());
-        graph_.ids.push_back(lowest + static_cast<std::int64_t>(i));
+        graph_.ids.push_back(lowest_id_ + static_cast<std::int64_t>(i));
       }
     }
     require_vertices(std::ssize(graph_.ids));
     const auto position = [&](std::int64_t id) {
       return table.empty() ? graph_.position_of(id).value_or(0) : table[offset(id)];
     };
-    for (std::size_t i = 0; i < ends.size() / 2; ++i) {
-      graph_.arcs[i].from = position(ends[2 * i]);
-      graph_.arcs[i].to = position(ends[2 * i + 1]);
-      add_mirror_of(graph_.arcs[i]);
+#pragma omp parallel for schedule(static)
+    for (std::size_t i = 0; i < arcs.size(); ++i) {
+      const Ids ids = ids_of(i);
+      arcs[i].from = position(ids[0]);
+      arcs[i].to = position(ids[1]);
     }
   }
 
@@ -218,45 +253,49 @@ class GraphReader {
     graph_.ids.resize(vertices);
     std::iota(graph_.ids.begin(), graph_.ids.end(), 1);
     declared_arcs_ = arcs;
+    declaration_ = table_.line();
   }
 
-  /// For the formats that declare their size and number vertices from 1.
-  void read_numbered_arc(const Columns& columns) {
-    if (++rows_ > declared_arcs_) table_.fail("more arcs than the {} that the file declares", rows_ - 1);
-    require_fields(columns.count);
-    const auto position = [&](std::size_t field) {
-      const std::int64_t id = table_.integer(field, "a vertex id");
-      if (id < 1 || id > std::ssize(graph_.ids))
-        table_.fail("vertex {} is outside 1 to {}", id, graph_.ids.size());
-      return static_cast<std::int32_t>(id - 1);
+  /// Formats that declare their size number the vertices from 1. An edge list's arcs hold ids for now.
+  void read_arcs(const Columns& columns, auto is_arc) {
+    const std::int64_t vertices = std::ssize(graph_.ids);
+    const auto end_of = [vertices](const TextTable& row, std::size_t field) {
+      const std::int64_t id = row.integer(field, "a vertex id");
+      if (vertices > 0 && (id < 1 || id > vertices)) row.fail("vertex {} is outside 1 to {}", id, vertices);
+      return vertices > 0 ? id - 1 : id;
     };
-    graph_.arcs.push_back({position(columns.from), position(columns.to), read_weight(columns)});
-    add_mirror_of(graph_.arcs.back());
+    graph_.arcs.reserve(table_.lines_left() * (mirror_ ? 2 : 1));
+    table_.read_rest<std::vector<WrittenArc>>(
+        [&](TextTable& row, std::vector<WrittenArc>& part) {
+          if (!is_arc(row)) return;
+          require_fields(row, columns.count);
+          part.push_back({{end_of(row, columns.from), end_of(row, columns.to)},
+                          columns.weight ? read_weight(row, *columns.weight) : 1});
+        },
+        [this](const std::vector<WrittenArc>& part) { keep(part); });
   }
 
-  void add_mirror_of(Arc arc) {
-    if (mirror_ && arc.from != arc.to) graph_.arcs.push_back({arc.to, arc.from, arc.weight});
-  }
-
-  double read_weight(const Columns& columns) {
-    if (!columns.weight) return 1;
-    const double weight = table_.real(*columns.weight, "the weight");
-    const std::string_view text = table_.fields()[*columns.weight];
-    if (weight < 0) table_.fail("negative weight {}; shortest paths need weights of 0 or more", text);
-    if (weight >= kExactIntegers && text.find_first_of(".eE") == std::string_view::npos) {
-      table_.fail("the weight {} is too large to add exactly; whole weights must be below 2^53",
-                  excerpt(text));
+  void keep(const std::vector<WrittenArc>& part) {
+    for (const auto& [ids, weight] : part) {
+      lowest_id_ = std::min({lowest_id_, ids[0], ids[1]});
+      highest_id_ = std::max({highest_id_, ids[0], ids[1]});
+      if (!std::in_range<std::int32_t>(lowest_id_) || !std::in_range<std::int32_t>(highest_id_)) {
+        for (const Arc& arc : std::span(graph_.arcs).subspan(wide_ids_.size()))
+          wide_ids_.push_back({arc.from, arc.to});
+        wide_ids_.push_back(ids);
+      }
+      graph_.arcs.push_back({static_cast<std::int32_t>(ids[0]), static_cast<std::int32_t>(ids[1]), weight});
+      if (weight >= kExactIntegers || weight != static_cast<double>(static_cast<std::int64_t>(weight))) {
+        graph_.has_integer_weights = false;
+      }
     }
-    if (weight >= kExactIntegers || weight != std::floor(weight)) graph_.has_integer_weights = false;
-    // Turns -0 into 0.
-    return std::abs(weight);
   }
 
-  void require_fields(std::size_t count) const {
-    const std::size_t found = table_.fields().size();
-    if (found == count) return;
-    table_.fail("{} has {} fields where {} are expected{}", excerpt(table_.line()), found, count,
-                found < count ? "; a value is missing or the file is truncated" : "");
+  void add_mirrors() {
+    for (std::size_t i = 0, written = graph_.arcs.size(); i < written; ++i) {
+      const Arc arc = graph_.arcs[i];
+      if (arc.from != arc.to) graph_.arcs.push_back({arc.to, arc.from, arc.weight});
+    }
   }
 
   bool next_data_row() {
@@ -270,8 +309,13 @@ class GraphReader {
   TextTable table_;
   bool mirror_;
   Graph graph_;
-  std::int64_t rows_ = 0;
   std::optional<std::int64_t> declared_arcs_;
+  /// The line that fixes the number of arcs. SNAP's comment gives only a least number.
+  std::string_view declaration_;
+  std::int64_t lowest_id_ = std::numeric_limits<std::int64_t>::max();
+  std::int64_t highest_id_ = std::numeric_limits<std::int64_t>::min();
+  /// Empty while every id fits an `Arc`.
+  std::vector<Ids> wide_ids_;
 };
 
 }  // namespace

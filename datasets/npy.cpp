@@ -168,6 +168,7 @@ void NpyFile::convert(std::span<T> values, std::size_t first_slice) const {
       }
     }
   }
+  if (!fortran_order_) file_.release({data_ + offset * sizeof(Stored), values.size() * sizeof(Stored)});
   if (misfit == size_) return;
   fail(fmt::format("element {} must be a whole number from {} to {}", index_text(shape_, misfit),
                    std::numeric_limits<T>::lowest(), std::numeric_limits<T>::max()));
@@ -192,6 +193,32 @@ template void NpyFile::read(std::span<double>, std::size_t) const;
 template void NpyFile::read(std::span<std::uint8_t>, std::size_t) const;
 template void NpyFile::read(std::span<std::int32_t>, std::size_t) const;
 template void NpyFile::read(std::span<std::int64_t>, std::size_t) const;
+
+void NpyFile::require_finite() const {
+  std::size_t first = size_;
+  const auto search = [&]<class Stored>() {
+    if (kind_ != 'f' || sizeof(Stored) != element_bytes_) return;
+    constexpr std::size_t kPiece = 1 << 18;
+#pragma omp parallel for schedule(static) reduction(min : first) if (size_ > kPiece)
+    for (std::size_t start = 0; start < size_; start += kPiece) {
+      const std::size_t end = std::min(size_, start + kPiece);
+      std::size_t i = start;
+      while (i < end && std::isfinite(load<Stored>(data_, i, swapped_))) ++i;
+      if (i < end) first = std::min(first, i);
+      file_.release({data_ + start * sizeof(Stored), data_ + end * sizeof(Stored)});
+    }
+  };
+  search.operator()<Half>();
+  search.operator()<float>();
+  search.operator()<double>();
+  if (first == size_) return;
+  std::size_t position = fortran_order_ ? 0 : first;
+  for (std::size_t axis = 0; fortran_order_ && axis < shape_.size(); first /= shape_[axis++]) {
+    position = position * shape_[axis] + first % shape_[axis];
+  }
+  fail(
+      fmt::format("element {} should be a finite number, not NaN or infinite", index_text(shape_, position)));
+}
 
 std::string npy_header(char kind, std::size_t element_bytes, const Shape& shape) {
   constexpr std::size_t kPrefix = 10;

@@ -40,6 +40,9 @@ class NpyFile {
   template <class T>
   void read(std::span<T> values, std::size_t first_slice = 0) const;
 
+  /// Throws an `InputError` that names the first NaN or infinity.
+  void require_finite() const;
+
  private:
   void read_header();
   [[noreturn]] void fail(std::string_view message) const;

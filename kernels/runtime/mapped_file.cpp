@@ -49,4 +49,10 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
   memory_ = map_descriptor(file.get(), file_size(path), false);
 }
 
+void MappedFile::release(std::string_view part) const {
+  const auto page = static_cast<std::size_t>(getpagesize());
+  const auto offset = static_cast<std::size_t>(part.data() - text().data());
+  madvise(&memory_.bytes[offset - offset % page], part.size() + offset % page, MADV_DONTNEED);
+}
+
 }  // namespace warpmark

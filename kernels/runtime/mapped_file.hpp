@@ -29,6 +29,9 @@ class MappedFile {
     return {reinterpret_cast<const char*>(memory_.bytes.data()), memory_.bytes.size()};
   }
 
+  /// Lets the pages of a part that has been read leave this process's memory. The text stays readable.
+  void release(std::string_view part) const;
+
  private:
   Buffer memory_;
 };

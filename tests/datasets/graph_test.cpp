@@ -55,6 +55,22 @@ TEST(GraphReader, KeepsSparseIdsWithoutSpendingMemoryOnTheGaps) {
               testing::ElementsAre(-4, 7, 9000000000000000001));
 }
 
+TEST(GraphReader, KeepsOrderAndLineNumbersAcrossParallelPieces) {
+  constexpr int kArcs = 100'000;
+  for (const char* line_end : {"\n", "\r\n", "\r"}) {
+    std::string text;
+    for (int i = 0; i < kArcs; ++i) text += fmt::format("{} {} {}{}", i, i + 1, i, line_end);
+    const auto graph = datasets::read_graph(write_file("long.wel", text + "5000000000 0 7"), false);
+    ASSERT_EQ(graph.arcs.size(), kArcs + 1);
+    EXPECT_EQ(graph.ids[graph.arcs.back().from], 5'000'000'000);
+    EXPECT_TRUE(std::all_of(graph.arcs.begin(), graph.arcs.end() - 1, [&](const datasets::Arc& arc) {
+      return arc.from == &arc - graph.arcs.data() && arc.to == arc.from + 1 && arc.weight == arc.from;
+    }));
+    const std::string damaged = fmt::format("{0}1 2 x{1}{0}1 2 y", text, line_end);
+    EXPECT_THAT(refusal([&] { arcs_of(damaged); }), HasSubstr("line 100001: "));
+  }
+}
+
 TEST(GraphReader, NamesTheFileThePlaceAndTheCause) {
   const std::string market = "%%MatrixMarket matrix ";
   const std::vector<std::pair<std::string, std::string>> cases{
@@ -73,7 +89,7 @@ TEST(GraphReader, NamesTheFileThePlaceAndTheCause) {
       {",source,target\n0,1,2\n", "header has 2"},
       {"# Nodes: 3 Edges: 3\n1 2\n", "truncated: it ends after 1 of the 3"},
       {"p sp 3 2\na 1 2 1\n", "truncated: it ends after 1 of the 2"},
-      {"p sp 3 1\na 1 2 1\na 2 3 1\n", "line 3: more arcs than the 1"},
+      {"p sp 3 1\na 1 2 1\na 2 3 1\n", "line 1: the file has 2 arcs, more than it declares"},
       {"p sp 3 1\na 1 4 1\n", "line 2: vertex 4 is outside 1 to 3"},
       {"p tw 3 1\n1 2\n", "only DIMACS shortest-path files"},
       {"a 1 2 3\n", "before the `p sp` line"},
