@@ -10,6 +10,11 @@ include(cmake/Program.cmake)
 
 find_package(fmt 9 REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+# Debian ships OpenCV's CMake package only with all of OpenCV, which is many times what is used here.
+find_path(OPENCV_INCLUDE_DIR opencv2/core.hpp PATH_SUFFIXES opencv4)
+foreach(part IN ITEMS core imgproc imgcodecs)
+  find_library(OPENCV_${part} opencv_${part})
+endforeach()
 
 add_subdirectory(kernels)
 add_subdirectory(datasets)

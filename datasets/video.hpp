@@ -37,9 +37,10 @@ class Video {
   virtual bool read(const LumaPlane& plane) = 0;
 };
 
-/// Y4M is read directly; anything else goes to the decoder module, which is loaded only then.
+/// Y4M and .npy are read directly; anything else goes to the decoder module, which is loaded only then.
 std::unique_ptr<Video> open_video(const std::filesystem::path& path);
 std::unique_ptr<Video> open_y4m(const std::filesystem::path& path);
+std::unique_ptr<Video> open_npy_video(const std::filesystem::path& path);
 
 /// Why compressed video cannot be read here, or nothing if it can.
 std::optional<std::string> why_no_video_decoder();

@@ -74,6 +74,8 @@ class Problem {
   [[nodiscard]] virtual Work work() const = 0;
   /// The scientific answer in brief.
   [[nodiscard]] virtual Json result(const HostArrays& arrays) const = 0;
+  /// What a run stores of it with every case.
+  [[nodiscard]] virtual Json recorded_result(const HostArrays& arrays) const { return result(arrays); }
   /// The answer in full, for `solve --output`.
   virtual void write(const Request& /*request*/, const HostArrays& /*arrays*/, Output& /*output*/) const {}
 

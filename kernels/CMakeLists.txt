@@ -3,7 +3,7 @@ find_package(hwy 1.0 REQUIRED)
 
 file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.cpp)
 file(GLOB kernel_sources CONFIGURE_DEPENDS */*.cpp)
-list(REMOVE_ITEM kernel_sources ${runtime_sources})
+list(REMOVE_ITEM kernel_sources ${runtime_sources} ${CMAKE_CURRENT_SOURCE_DIR}/line_fit/opencv.cpp)
 if(WARPMARK_HAS_CUDA)
   file(GLOB cuda_runtime_sources CONFIGURE_DEPENDS runtime/cuda/*.cpp runtime/cuda/*.cu)
   file(GLOB cuda_kernel_sources CONFIGURE_DEPENDS */*.cu)
@@ -26,3 +26,8 @@ add_library(warpmark::kernels ALIAS warpmark_kernels)
 target_link_libraries(warpmark_kernels PUBLIC warpmark_runtime PRIVATE Eigen3::Eigen hwy::hwy)
 # The kernels decide for themselves what runs in parallel.
 target_compile_definitions(warpmark_kernels PRIVATE EIGEN_DONT_PARALLELIZE)
+
+if(OPENCV_INCLUDE_DIR AND OPENCV_imgproc)
+  warpmark_add_module(warpmark_opencv line_fit/opencv.cpp program ${OPENCV_core} ${OPENCV_imgproc})
+  target_include_directories(warpmark_opencv SYSTEM PRIVATE ${OPENCV_INCLUDE_DIR})
+endif()

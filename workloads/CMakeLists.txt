@@ -5,7 +5,4 @@ target_link_libraries(warpmark_workloads PUBLIC warpmark::harness warpmark::kern
 
 warpmark_add_program(warpmark)
 target_link_libraries(warpmark PRIVATE warpmark_workloads)
-if(WARPMARK_MODULES)
-  add_dependencies(warpmark ${WARPMARK_MODULES})
-endif()
 install(TARGETS warpmark DESTINATION bin COMPONENT program)

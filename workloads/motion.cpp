@@ -1,6 +1,7 @@
 // Block-matching motion estimation: each frame against the one before it.
 #include "kernels/motion/motion.hpp"
 
+#include "datasets/npy.hpp"
 #include "datasets/random.hpp"
 #include "datasets/video.hpp"
 #include "harness/workload.hpp"
@@ -22,7 +23,9 @@ motion::Geometry geometry_of(const Request& request) {
   return {block, request.integer("range"), width / block, height / block};
 }
 
-constexpr std::string_view kCsvHeader = "frame,x,y,dx,dy,sad\n";
+std::string header_for(const Output& output, std::size_t rows) {
+  return output.is_npy() ? datasets::npy_header<std::int32_t>({rows, 6}) : "frame,x,y,dx,dy,sad\n";
+}
 
 /// Splits by pairs of frames; neighbouring pairs share one, which is the halo.
 struct Motion : Problem {
@@ -84,16 +87,25 @@ struct Motion : Problem {
   }
 
   void write(const Request& /*request*/, const HostArrays& arrays, Output& output) const override {
-    output.file().write(kCsvHeader);
-    write_rows(arrays, 1, output.file());
+    output.file().write(header_for(output, arrays[matches].size()));
+    write_rows(arrays, 1, output);
   }
 
-  void write_rows(const HostArrays& arrays, std::size_t first_frame, OutputFile& output) const {
+  void write_rows(const HostArrays& arrays, std::size_t first_frame, Output& output) const {
+    const bool is_npy = output.is_npy();
     const Match* match = arrays[matches].data();
     for (std::size_t frame = first_frame; frame < first_frame + layout.items(); ++frame) {
       for (int y = 0; y < geometry.height(); y += geometry.block) {
         for (int x = 0; x < geometry.width(); x += geometry.block, ++match) {
-          output.print(FMT_COMPILE("{},{},{},{},{},{}\n"), frame, x, y, match->dx, match->dy, match->sad);
+          if (is_npy) {
+            const std::array<std::int32_t, 6> row{
+                static_cast<std::int32_t>(frame),     x, y, match->dx, match->dy,
+                static_cast<std::int32_t>(match->sad)};
+            output.file().write(datasets::as_text<const std::int32_t>(row));
+          } else {
+            output.file().print(FMT_COMPILE("{},{},{},{},{},{}\n"), frame, x, y, match->dx, match->dy,
+                                match->sad);
+          }
         }
       }
     }
@@ -173,7 +185,7 @@ Json solve_in_windows(Request& request, PartSolver& solver, Output* output) {
   const std::span<std::uint8_t> frames = given[whole_window.frames];
 
   Json totals = Json::array();
-  if (output != nullptr) output->file().write(kCsvHeader);
+  if (output != nullptr) output->file().write(header_for(*output, 0));
   for (std::size_t held = 0;; held = 1) {
     while (held < window && totals.size() + held < wanted && video->read(whole_window.plane(frames, held)))
       ++held;
@@ -183,13 +195,16 @@ Json solve_in_windows(Request& request, PartSolver& solver, Output* output) {
     given.buffers[part.frames.index].bytes = std::as_writable_bytes(frames.first(held * pixels));
     const HostArrays solved =
         solver.solve(part, given, static_cast<double>(expected) / static_cast<double>(window));
-    if (output != nullptr) part.write_rows(solved, totals.size() + 1, output->file());
+    if (output != nullptr) part.write_rows(solved, totals.size() + 1, *output);
     const Json result = part.result(solved);
     totals.insert(totals.end(), result["total_sad"].begin(), result["total_sad"].end());
     std::ranges::copy(frames.subspan((held - 1) * pixels, pixels), frames.begin());
   }
   request.params["frames"] = totals.size() + 1;
   require_frames(request, totals.size() + 1, wanted);
+  if (output != nullptr && output->is_npy()) {
+    output->file().rewrite_start(header_for(*output, totals.size() * whole_window.geometry.blocks()));
+  }
   return {{"total_sad", totals}};
 }
 
@@ -240,8 +255,8 @@ const Registration registration({
                                                            c.stream());
                                        }
                                      })},
-    .reads = "Y4M, or any video that FFmpeg's libraries decode",
-    .writes = "CSV: frame, x, y, dx, dy, sad",
+    .reads = "Y4M, .npy, or any video that FFmpeg's libraries decode",
+    .writes = "CSV or .npy: frame, x, y, dx, dy, sad",
     .open = count_frames,
     .solve_in_parts = solve_in_windows,
     .dependencies = {{"compressed video", datasets::why_no_video_decoder}},

@@ -108,13 +108,32 @@ std::vector<std::filesystem::path> sources_of(const Request& request) {
   return sources;
 }
 
+constexpr std::size_t kMostShown = 100;
+
+std::string note_on_rest(const Json& values) {
+  return values.size() > kMostShown ? fmt::format(" ... ({} in all; see --json)", values.size()) : "";
+}
+
 std::string in_brief(const Json& value) {
-  constexpr std::size_t kMostShown = 100;
   if (!value.is_array()) return plain_text(value);
   Names shown;
   for (std::size_t i = 0; i < std::min(kMostShown, value.size()); ++i) shown.push_back(plain_text(value[i]));
-  if (value.size() > kMostShown) shown.push_back(fmt::format("... ({} in all; see --json)", value.size()));
-  return fmt::format("{}", fmt::join(shown, " "));
+  return fmt::format("{}{}", fmt::join(shown, " "), note_on_rest(value));
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+void print_entries(const Json& object, std::string_view first_lead, std::string_view lead) {
+  for (const auto& item : object.items()) {
+    const Json& value = item.value();
+    if (value.is_null() || (value.is_array() && value.empty())) continue;
+    const bool has_objects = value.is_array() && value[0].is_object();
+    const std::string text = has_objects ? note_on_rest(value) : " " + in_brief(value);
+    fmt::print("{}", wrap(fmt::format("{}{}:{}", std::exchange(first_lead, lead), item.key(), text),
+                          lead.size() + 4));
+    for (std::size_t i = 0; has_objects && i < std::min(kMostShown, value.size()); ++i) {
+      print_entries(value[i], "  - ", "    ");
+    }
+  }
 }
 
 }  // namespace
@@ -144,9 +163,7 @@ int solve(const Options& options) {
     return kExitFine;
   }
   fmt::print("{}", wrap(fmt::format("{} by {}", problem_name(workload, request, ""), solver.variant_name())));
-  for (const auto& item : result.items()) {
-    fmt::print("{}", wrap(fmt::format("  {}: {}", item.key(), in_brief(item.value()))));
-  }
+  print_entries(result, "  ", "  ");
   return kExitFine;
 }
 

@@ -61,6 +61,12 @@ void OutputFile::fail() const {
   throw InputError("{}: cannot be written: {}", path_.string(), std::generic_category().message(errno));
 }
 
+std::string csv_cell(std::string_view text) {
+  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  return cell.find_first_of(",;\"\t\r\n") == std::string::npos ? cell : '"' + cell + '"';
+}
+
 void require_different_files(const std::filesystem::path& output, const std::filesystem::path& source) {
   if (std::error_code absent; equivalent(output, source, absent)) {
     throw InputError("{}: the output would replace the file that is being read", output.string());

@@ -44,6 +44,9 @@ class OutputFile {
   fmt::memory_buffer pending_;
 };
 
+/// A user's text as one CSV cell, which no spreadsheet takes for a formula.
+std::string csv_cell(std::string_view text);
+
 /// Refuses an output that would replace a file that the command reads.
 void require_different_files(const std::filesystem::path& output, const std::filesystem::path& source);
 

@@ -44,7 +44,7 @@ class Sampler {
     executor_.time_copies(true);
     if (!warm_up()) return std::move(found_);
     found_.setup_seconds = executor_.setup_seconds();
-    if (sampling_.wants_result) found_.result = problem_.result(executor_.results());
+    if (sampling_.wants_result) found_.result = problem_.recorded_result(executor_.results());
     executor_.calibrate(body_);
     found_.timer = executor_.timer();
 

@@ -7,6 +7,7 @@ import resource
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 
 
@@ -105,3 +106,16 @@ def test_other_pixel_formats_become_8_bit_luma(warpmark, ffmpeg, pixels):
 def test_text_is_not_taken_for_video(warpmark, tmp_path):
     (tmp_path / "edges.txt").write_text("30\t1412\r\n" * 5000)
     assert "edges.txt" in warpmark.refusal("solve motion --input edges.txt")
+
+
+def test_clips_and_vectors_as_npy(warpmark, tmp_path):
+    texture = np.random.default_rng(1).integers(0, 256, (60, 70), np.uint8)
+    np.save(tmp_path / "clip.npy", [texture[i : i + 50, 2 * i : 2 * i + 50] for i in range(3)])
+    for name in ("vectors.npy", "vectors.csv"):
+        warpmark("solve motion --input clip.npy --output", name)
+    vectors = np.load(tmp_path / "vectors.npy")
+    assert vectors.shape == (18, 6)
+    assert list(vectors[9]) == [2, 0, 0, 2, 1, 0]
+    assert np.array_equal(vectors, np.loadtxt(tmp_path / "vectors.csv", delimiter=",", skiprows=1))
+    np.save(tmp_path / "clip.npy", np.full((2, 16, 16), 0.5))
+    assert "element [0, 0, 0] must be a whole number" in warpmark.refusal("run motion --input clip.npy")

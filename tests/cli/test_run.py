@@ -18,7 +18,7 @@ def test_quick_suite_verifies_every_variant(warpmark):
     for case in document["cases"]:
         assert case["size"] == "small"
         if case["status"] == "skipped":
-            assert case["transfer"] in TRANSFERS
+            assert case["transfer"] in TRANSFERS or case["variant"] == "opencv"
             assert case["reason"]
             assert case["seconds"]["total"] is None
         else:
@@ -32,9 +32,7 @@ def test_table_fits_and_names_a_winner_for_each_workload(warpmark):
     lines = warpmark("run --rounds 1").stdout.splitlines()
     assert max(map(len, lines)) <= 120
     assert {line.split()[0] for line in lines if "wins end to end" in line} == {
-        "dijkstra:",
-        "motion:",
-        "triad:",
+        workload["name"] + ":" for workload in warpmark.json("list")["workloads"]
     }
 
 

@@ -1,0 +1,1 @@
+"""CPU peers: a module for each workload, with `comparisons(setting) -> Iterator[Comparison]`."""
