@@ -44,10 +44,8 @@ Header header_of(std::span<const std::string_view> fields) {
   return header;
 }
 
-using Ids = std::array<std::int64_t, 2>;
-
 struct WrittenArc {
-  Ids ids;
+  ArcIds ids;
   double weight;
 };
 
@@ -87,7 +85,7 @@ class GraphReader {
     if (!declaration_.empty() && rows > declared_arcs_) {
       table_.fail_at(declaration_, fmt::format("the file has {} arcs, more than it declares here", rows));
     }
-    if (mirror_) add_mirrors();
+    if (mirror_) graph_.mirror_arcs();
     return std::move(graph_);
   }
 
@@ -183,7 +181,8 @@ class GraphReader {
     if (lower_case(path_.extension().string()) == ".mtx") table_.fail("the `%%MatrixMarket` line is missing");
     if (lower_case(table_.fields()[0]) == "a") table_.fail("a DIMACS arc comes before the `p sp` line");
     read_arcs(edge_list_columns(header), is_data);
-    number_vertices();
+    graph_.number_vertices(wide_ids_);
+    require_vertices(std::ssize(graph_.ids));
   }
 
   [[nodiscard]] Columns edge_list_columns(const Header& header) const {
@@ -201,45 +200,6 @@ class GraphReader {
     }
     if (count != 2 && count != 3) table_.fail("expected `FROM TO [WEIGHT]`, not {}", excerpt(table_.line()));
     return {.count = count, .weight = count == 3 ? std::optional<std::size_t>(2) : std::nullopt};
-  }
-
-  /// An edge list's vertices are the ids that occur in it.
-  void number_vertices() {
-    std::vector<Arc>& arcs = graph_.arcs;
-    const auto ids_of = [&](std::size_t i) {
-      return wide_ids_.empty() ? Ids{arcs[i].from, arcs[i].to} : wide_ids_[i];
-    };
-    const auto offset = [base = static_cast<std::uint64_t>(lowest_id_)](std::int64_t id) {
-      return id - base;
-    };
-    // Ids are usually dense enough for a table, which is much faster than sorting.
-    std::vector<std::int32_t> table(offset(highest_id_) < 4 * arcs.size() ? offset(highest_id_) + 1 : 0);
-    if (table.empty()) {
-      for (std::size_t i = 0; i < arcs.size(); ++i)
-        std::ranges::copy(ids_of(i), std::back_inserter(graph_.ids));
-      std::ranges::sort(graph_.ids);
-      graph_.ids.erase(std::ranges::unique(graph_.ids).begin(), graph_.ids.end());
-      graph_.ids.shrink_to_fit();
-    } else {
-      for (std::size_t i = 0; i < arcs.size(); ++i) {
-        for (const std::int64_t id : ids_of(i)) table[offset(id)] = 1;
-      }
-      for (std::size_t i = 0; i < table.size(); ++i) {
-        if (table[i] == 0) continue;
-        table[i] = static_cast<std::int32_t>(graph_.ids.size());
-        graph_.ids.push_back(lowest_id_ + static_cast<std::int64_t>(i));
-      }
-    }
-    require_vertices(std::ssize(graph_.ids));
-    const auto position = [&](std::int64_t id) {
-      return table.empty() ? graph_.position_of(id).value_or(0) : table[offset(id)];
-    };
-#pragma omp parallel for schedule(static)
-    for (std::size_t i = 0; i < arcs.size(); ++i) {
-      const Ids ids = ids_of(i);
-      arcs[i].from = position(ids[0]);
-      arcs[i].to = position(ids[1]);
-    }
   }
 
   void require_vertices(std::int64_t vertices) const {
@@ -277,9 +237,8 @@ class GraphReader {
 
   void keep(const std::vector<WrittenArc>& part) {
     for (const auto& [ids, weight] : part) {
-      lowest_id_ = std::min({lowest_id_, ids[0], ids[1]});
-      highest_id_ = std::max({highest_id_, ids[0], ids[1]});
-      if (!std::in_range<std::int32_t>(lowest_id_) || !std::in_range<std::int32_t>(highest_id_)) {
+      if (!wide_ids_.empty() || !std::in_range<std::int32_t>(ids[0]) ||
+          !std::in_range<std::int32_t>(ids[1])) {
         for (const Arc& arc : std::span(graph_.arcs).subspan(wide_ids_.size()))
           wide_ids_.push_back({arc.from, arc.to});
         wide_ids_.push_back(ids);
@@ -288,13 +247,6 @@ class GraphReader {
       if (weight >= kExactIntegers || weight != static_cast<double>(static_cast<std::int64_t>(weight))) {
         graph_.has_integer_weights = false;
       }
-    }
-  }
-
-  void add_mirrors() {
-    for (std::size_t i = 0, written = graph_.arcs.size(); i < written; ++i) {
-      const Arc arc = graph_.arcs[i];
-      if (arc.from != arc.to) graph_.arcs.push_back({arc.to, arc.from, arc.weight});
     }
   }
 
@@ -312,10 +264,8 @@ class GraphReader {
   std::optional<std::int64_t> declared_arcs_;
   /// The line that fixes the number of arcs. SNAP's comment gives only a least number.
   std::string_view declaration_;
-  std::int64_t lowest_id_ = std::numeric_limits<std::int64_t>::max();
-  std::int64_t highest_id_ = std::numeric_limits<std::int64_t>::min();
   /// Empty while every id fits an `Arc`.
-  std::vector<Ids> wide_ids_;
+  std::vector<ArcIds> wide_ids_;
 };
 
 }  // namespace
