@@ -224,7 +224,7 @@ class GraphReader {
       if (vertices > 0 && (id < 1 || id > vertices)) row.fail("vertex {} is outside 1 to {}", id, vertices);
       return vertices > 0 ? id - 1 : id;
     };
-    graph_.arcs.reserve(table_.lines_left() * (mirror_ ? 2 : 1));
+    graph_.arcs.reserve(table_.estimate_lines_left() * (mirror_ ? 2 : 1));
     table_.read_rest<std::vector<WrittenArc>>(
         [&](TextTable& row, std::vector<WrittenArc>& part) {
           if (!is_arc(row)) return;

@@ -171,7 +171,8 @@ void NumberTable::read_text(const std::filesystem::path& path) {
     places.push_back(name.empty() ? numbered(i) : fmt::format("{} ({})", numbered(i), excerpt(name)));
   }
 
-  cells_.reserve(std::min(table.lines_left() * columns(), static_cast<std::size_t>(file_size(path))));
+  cells_.reserve(
+      std::min(table.estimate_lines_left() * columns(), static_cast<std::size_t>(file_size(path))));
   table.read_rest<std::vector<double>>(
       [&](TextTable& row, std::vector<double>& cells) {
         if (is_comment(row)) return;

@@ -41,12 +41,9 @@ std::size_t line_length(std::string_view text) {
 }
 
 std::size_t count_line_ends(std::string_view text) {
-  if (text.empty()) return 0;
-  std::size_t count = text.back() == '\n' || text.back() == '\r' ? 1 : 0;
-#pragma omp parallel for simd reduction(+ : count) if (parallel : text.size() > (1 << 20))
-  for (std::size_t i = 1; i < text.size(); ++i) {
-    const char ends = text[i] == '\n' ? '\n' : '\r';
-    count += static_cast<int>(text[i - 1] == '\n') | static_cast<int>(text[i - 1] == ends);
+  std::size_t count = 0;
+  for (std::size_t end = line_length(text); end < text.size(); end = line_length(text), ++count) {
+    text.remove_prefix(end + (text.substr(end, 2) == "\r\n" ? 2 : 1));
   }
   return count;
 }
@@ -158,7 +155,14 @@ void TextTable::split_at_one_separator() {
   while (!fields_.empty() && fields_.back().empty()) fields_.pop_back();
 }
 
-std::size_t TextTable::lines_left() const { return count_line_ends(rest_) + 2; }
+std::size_t TextTable::estimate_lines_left() const {
+  constexpr std::size_t kWindow = 4096;
+  const std::size_t step = std::max(kWindow, rest_.size() / 64);
+  std::size_t count = 0;
+  for (std::size_t at = 0; at < rest_.size(); at += step)
+    count += count_line_ends(rest_.substr(at, kWindow)) + 1;
+  return count * step / kWindow * 9 / 8 + 1;
+}
 
 void TextTable::read_pieces(const std::function<std::function<void()>(TextTable&)>& read_piece) {
   constexpr std::size_t kPieceBytes = std::size_t{256} << 10;

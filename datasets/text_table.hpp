@@ -41,8 +41,8 @@ class TextTable {
       return [&merge, part = std::move(part)] { merge(part); };
     });
   }
-  /// For reserving memory.
-  [[nodiscard]] std::size_t lines_left() const;
+  /// From samples, and on the high side, for reserving memory.
+  [[nodiscard]] std::size_t estimate_lines_left() const;
 
   [[nodiscard]] std::string_view line() const { return line_; }
   /// Never empty.

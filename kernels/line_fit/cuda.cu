@@ -11,18 +11,14 @@ namespace {
 
 namespace cg = cooperative_groups;
 
-#ifndef THREADS
-#define THREADS 128
-#define RUN 8
-#define UNROLL 4
-#endif
-constexpr unsigned kThreads = THREADS;
+constexpr unsigned kThreads = 128;
 constexpr unsigned kWarp = 32;
 constexpr unsigned kOnes = 0x01010101;
 
 struct ColourSums {
-  static constexpr unsigned kGroupsPerWarp = RUN * kWarp;
-  static constexpr unsigned kLoadsAhead = UNROLL;
+  /// With shorter runs, the warps of one large image queue for its sums.
+  static constexpr unsigned kGroupsPerWarp = 16 * kWarp;
+  static constexpr unsigned kLoadsAhead = 4;
   struct Group {
     uint4 words[3];
   };
@@ -56,8 +52,8 @@ struct ColourSums {
 };
 
 struct ShapeSums {
-  static constexpr unsigned kGroupsPerWarp = 3 * RUN * kWarp;
-  static constexpr unsigned kLoadsAhead = 2 * UNROLL;
+  static constexpr unsigned kGroupsPerWarp = 24 * kWarp;
+  static constexpr unsigned kLoadsAhead = 8;
   struct Group {
     uint4 words[1];
   };
