@@ -3,16 +3,26 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "datasets/random.hpp"
 
 namespace warpmark::datasets {
+
+/// Doubles hold every whole number below this.
+inline constexpr double kExactIntegers = 0x1p53;
+inline constexpr std::int64_t kMostVertices = std::int64_t{1} << 28;
+
+inline bool is_exact_integer(double value) {
+  return std::abs(value) < kExactIntegers && value == static_cast<double>(static_cast<std::int64_t>(value));
+}
 
 struct Arc {
   std::int32_t from;
@@ -29,8 +39,17 @@ struct Graph {
   std::vector<Arc> arcs;
   bool has_integer_weights = true;
 
-  /// Makes vertices of the ids that occur, and turns the arcs' ends into positions. The ids are those in
-  /// `wide_ids`, an entry for each arc, or if that is empty those that the arcs hold.
+  /// Adds an arc whose ends are still ids. `wide_ids` stays empty while all ids fit an `Arc`, and from then
+  /// on has an entry for every arc.
+  void add_arc(const ArcIds& ends, double weight, std::vector<ArcIds>& wide_ids) {
+    if (!wide_ids.empty() || !std::in_range<std::int32_t>(ends[0]) || !std::in_range<std::int32_t>(ends[1])) {
+      for (const Arc& arc : std::span(arcs).subspan(wide_ids.size())) wide_ids.push_back({arc.from, arc.to});
+      wide_ids.push_back(ends);
+    }
+    arcs.push_back({static_cast<std::int32_t>(ends[0]), static_cast<std::int32_t>(ends[1]), weight});
+    if (!is_exact_integer(weight)) has_integer_weights = false;
+  }
+  /// Makes vertices of the ids that `add_arc` was given, and turns the arcs' ends into positions.
   void number_vertices(std::span<const ArcIds> wide_ids);
   /// Adds the reverse of every arc that is not a loop.
   void mirror_arcs();
@@ -56,10 +75,6 @@ struct Graph {
 
 /// Whether a matrix is the better way to hold a graph.
 inline bool is_dense(std::size_t vertices, std::size_t arcs) { return 4 * arcs >= vertices * vertices; }
-
-/// Doubles hold every whole number below this.
-inline constexpr double kExactIntegers = 0x1p53;
-inline constexpr std::int64_t kMostVertices = std::int64_t{1} << 28;
 
 /// Reads DIMACS, Matrix Market, or an edge list (SNAP, GAP, CSV), told apart by content. With `undirected`,
 /// every arc is mirrored; otherwise only where the file says so.

@@ -13,8 +13,6 @@ namespace {
 
 constexpr double kNoArc = std::numeric_limits<double>::infinity();
 
-bool is_exact_integer(double value) { return std::abs(value) < kExactIntegers && value == std::floor(value); }
-
 /// NaN is not. A stored integer must not have been rounded on its way to a double.
 bool is_weight(double value, const NpyFile& file) {
   return value >= 0 && value < (file.kind() == 'f' ? kNoArc : kExactIntegers);
@@ -48,9 +46,8 @@ template <class T>
 Graph read_edge_list(const std::filesystem::path& path, const NpyFile& file, bool undirected) {
   const std::size_t width = file.shape()[1];
   Graph graph;
-  std::vector<ArcIds> ends;
+  std::vector<ArcIds> wide_ids;
   graph.arcs.reserve(file.shape()[0] * (undirected ? 2 : 1));
-  ends.reserve(file.shape()[0]);
   for_each_block<T>(file, [&](std::size_t row, std::span<const T> values) {
     for (; !values.empty(); values = values.subspan(width), ++row) {
       const auto id = [&](std::size_t column) {
@@ -60,14 +57,12 @@ Graph read_edge_list(const std::filesystem::path& path, const NpyFile& file, boo
         }
         return static_cast<std::int64_t>(values[column]);
       };
-      ends.push_back({id(0), id(1)});
       const double weight = width == 3 ? static_cast<double>(values[2]) : 1;
       if (!is_weight(weight, file)) refuse_weight(path, row, 2, weight, "a weight must be a finite number");
-      graph.has_integer_weights = graph.has_integer_weights && is_exact_integer(weight);
-      graph.arcs.push_back({0, 0, std::abs(weight)});
+      graph.add_arc({id(0), id(1)}, std::abs(weight), wide_ids);
     }
   });
-  graph.number_vertices(ends);
+  graph.number_vertices(wide_ids);
   if (std::ssize(graph.ids) > kMostVertices) {
     throw InputError("{}: the graph has {} vertices; the limit is {}", path.string(), graph.ids.size(),
                      kMostVertices);
@@ -126,8 +121,7 @@ MatrixFile::MatrixFile(const std::filesystem::path& path, NpyFile file, bool und
       if (!is_weight(entry, file_)) continue;
       ++weights;
       nothings += static_cast<std::size_t>(entry == 0);
-      fractions += static_cast<std::size_t>(entry >= kExactIntegers ||
-                                            entry != static_cast<double>(static_cast<std::int64_t>(entry)));
+      fractions += static_cast<std::size_t>(!is_exact_integer(entry));
       heaviest = std::max(heaviest, entry);
     }
 #pragma omp critical

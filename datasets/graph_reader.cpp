@@ -232,22 +232,9 @@ class GraphReader {
           part.push_back({{end_of(row, columns.from), end_of(row, columns.to)},
                           columns.weight ? read_weight(row, *columns.weight) : 1});
         },
-        [this](const std::vector<WrittenArc>& part) { keep(part); });
-  }
-
-  void keep(const std::vector<WrittenArc>& part) {
-    for (const auto& [ids, weight] : part) {
-      if (!wide_ids_.empty() || !std::in_range<std::int32_t>(ids[0]) ||
-          !std::in_range<std::int32_t>(ids[1])) {
-        for (const Arc& arc : std::span(graph_.arcs).subspan(wide_ids_.size()))
-          wide_ids_.push_back({arc.from, arc.to});
-        wide_ids_.push_back(ids);
-      }
-      graph_.arcs.push_back({static_cast<std::int32_t>(ids[0]), static_cast<std::int32_t>(ids[1]), weight});
-      if (weight >= kExactIntegers || weight != static_cast<double>(static_cast<std::int64_t>(weight))) {
-        graph_.has_integer_weights = false;
-      }
-    }
+        [this](const std::vector<WrittenArc>& part) {
+          for (const auto& [ids, weight] : part) graph_.add_arc(ids, weight, wide_ids_);
+        });
   }
 
   bool next_data_row() {
