@@ -5,7 +5,7 @@
 #include <variant>
 
 #include "datasets/sparse_graph.hpp"
-#include "kernels/sssp/cuda_scratch.hpp"
+#include "kernels/sssp/scratch.hpp"
 #include "workloads/shortest_paths.hpp"
 
 namespace warpmark {

@@ -6,12 +6,12 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include "kernels/sssp/pile.hpp"
-#include "kernels/sssp/window.hpp"
+#include "kernels/sssp/cpu_scan.hpp"
 
 namespace warpmark::sssp {
 
@@ -30,6 +30,9 @@ class alignas(128) Worker {
     Label<Weight> nearest = kNoLabel<Weight>;
     Label<Weight> farthest = 0;
     std::size_t arcs = 0;
+    std::size_t vertices = 0;
+    /// Improvements to vertices that had been claimed already.
+    std::size_t repeats = 0;
   };
 
   Worker(const Sparse<Weight>& graph, Label<Weight>* labels) : graph_(graph), labels_(labels) {}
@@ -70,6 +73,7 @@ class alignas(128) Worker {
   /// Parts of rows that are too long for one thread.
   std::vector<Claim> pieces;
   Tally tally;
+  Sieve<Weight> sieve;
 
  private:
   struct Offer {
@@ -108,15 +112,15 @@ class alignas(128) Worker {
   /// Returns what the label was.
   template <bool Shared>
   static Label<Weight> lower(Label<Weight>& label, Label<Weight> value) {
-    Label<Weight> held = read(label);
     if constexpr (Shared) {
+      Label<Weight> held = read(label);
       const std::atomic_ref atomic(label);
       while (value < held && !atomic.compare_exchange_weak(held, value, std::memory_order_relaxed)) {
       }
+      return held;
     } else {
-      label = std::min(held, value);
+      return std::exchange(label, std::min(label, value));
     }
-    return held;
   }
 
   template <bool Shared>
@@ -192,14 +196,29 @@ class alignas(128) Worker {
     }
   }
 
-  /// Writes an offer for each arc, and sends for the label that it will be compared with.
+  /// Writes an offer for each arc that passes the sieve, and sends for the label that it will be compared
+  /// with.
   Offer* draft_offers(Claim claim, Offer* offer) const {
     Label<Weight>* const labels = labels_;
-    const Weight distance = distance_of<Weight>(claim.label);
-    for (const Link<Weight> link : std::span(graph_.links + claim.first, graph_.links + claim.last)) {
-      *offer++ = {label_of<Weight>(distance + link.weight), link.to};
+    const Sieve<Weight> filter = sieve;
+    const auto label_by = [distance = distance_of<Weight>(claim.label)](Link<Weight> link) {
+      return label_of<Weight>(distance + link.weight);
+    };
+    const auto draft = [&](Link<Weight> link) {
+      *offer++ = {label_by(link), link.to};
       __builtin_prefetch(labels + link.to);
+    };
+    std::span links(graph_.links + claim.first, graph_.links + claim.last);
+    while (filter.is_in_use() && links.size() >= kLinksPerLine) {
+      const std::size_t count = std::min<std::size_t>(links.size(), 64);
+      std::uint64_t rejected = ~std::uint64_t{0};
+      for (const Link<Weight> link : links.first(count))
+        rejected = 2 * rejected + filter.rejects(link.to, label_by(link));
+      for (std::uint64_t passed = ~rejected; passed != 0; passed &= passed - 1)
+        draft(links[count - 1 - std::countr_zero(passed)]);
+      links = links.subspan(count);
     }
+    std::ranges::for_each(links, draft);
     return offer;
   }
 
@@ -225,11 +244,12 @@ class alignas(128) Worker {
     claims = claims.subspan(i);
     tally.farthest = farthest;
     tally.arcs += arcs;
+    tally.vertices += i;
     return {offers_.data(), offer};
   }
 
   /// Keeps the offers that look like improvements.
-  std::span<const Offer> promising(std::span<Offer> offers) const {
+  [[nodiscard]] std::span<const Offer> promising(std::span<Offer> offers) const {
     Label<Weight>* const labels = labels_;
     Offer* kept = offers.data();
     for (const Offer offer : offers) {
@@ -255,11 +275,13 @@ class alignas(128) Worker {
     Vertex* left = left_due.extend(offers.size());
     Offer* won = won_.extend(offers.size());
     Label<Weight> nearest = tally.nearest;
+    std::size_t repeats = 0;
     for (const Offer offer : offers) {
       const Label<Weight> outside = offer.label >= limit;
       const Label<Weight> label = offer.label | outside;
       const Label<Weight> held = lower<Shared>(labels[offer.vertex], label);
       const Label<Weight> improved = label < held;
+      repeats += improved & ~held & static_cast<unsigned>(held != label_of(kNoPath<Weight>));
       *won = offer;
       won += improved & ~outside;
       *left = offer.vertex;
@@ -267,6 +289,7 @@ class alignas(128) Worker {
       nearest = std::min(nearest, label | ((improved & outside) - 1));
     }
     tally.nearest = nearest;
+    tally.repeats += repeats;
     left_due.end_at(left);
     won_.end_at(won);
   }
@@ -280,6 +303,7 @@ class alignas(128) Worker {
       if (links.size() > kMostArcsInChain || labels_[vertex] < label) return;
       won_.clear();
       tally.arcs += links.size();
+      ++tally.vertices;
       tally.farthest = std::max(tally.farthest, label);
       for (const Link<Weight>& link : links) {
         const Offer offer{label_of<Weight>(distance_of<Weight>(label) + link.weight), link.to};

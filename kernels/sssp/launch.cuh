@@ -3,7 +3,7 @@
 #include <cooperative_groups.h>
 
 #include "kernels/runtime/cuda/check.hpp"
-#include "kernels/sssp/cuda_scratch.hpp"
+#include "kernels/sssp/scratch.hpp"
 
 namespace warpmark::sssp {
 

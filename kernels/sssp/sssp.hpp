@@ -73,22 +73,13 @@ struct Certificate {
 template <class Graph, class Weight>
 Certificate certify(const Graph& graph, const Weight* distance);
 
-/// `scratch` has `cpu_scratch_bytes(graph)`.
+/// `scratch` has `cpu_scratch_bytes(graph)`, from `scratch.hpp`.
 template <class Weight>
 void cpu(const Sparse<Weight>& graph, Weight* distance, std::byte* scratch);
 template <class Weight>
 void cpu(const Dense<Weight>& graph, Weight* distance, std::byte* scratch);
 
-template <class Weight>
-std::size_t cpu_scratch_bytes(const Sparse<Weight>& graph) {
-  return graph.vertices * sizeof(Weight);
-}
-template <class Weight>
-std::size_t cpu_scratch_bytes(const Dense<Weight>& graph) {
-  return 2 * dijkstra::row_stride(graph.vertices) * sizeof(Weight);
-}
-
-/// One kernel each. `scratch` has `cuda_scratch_bytes(graph)`, from `cuda_scratch.hpp`.
+/// One kernel each. `scratch` has `cuda_scratch_bytes(graph)`, from `scratch.hpp`.
 template <class Weight>
 void cuda(const Sparse<Weight>& graph, Weight* distance, std::byte* scratch, Stream stream);
 template <class Weight>

@@ -53,7 +53,7 @@ class Window {
   /// the work that the next should have.
   WARPMARK_SHARED void advance(Label<Weight> nearest, Label<Weight> farthest, float load) {
     constexpr float kMostGrowth = 4;
-    const double base = distance_of<Weight>(nearest);
+    const auto base = static_cast<double>(distance_of<Weight>(nearest));
     const double used = std::max(distance_of<Weight>(farthest) - base_, 0.0) + kStep;
     if (load > 1) {
       width_ = std::min(width_, used) * (1 / load);

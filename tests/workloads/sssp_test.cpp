@@ -55,17 +55,18 @@ Edges random_edges(int seed, int vertices, int arcs, int kind) {
 }
 
 /// The other tests compare with certified distances, so this pins the reference to the certificate as well.
-const Instance& with_reference_checked(const Instance& instance) {
+Instance with_reference_checked(Instance instance) {
   EXPECT_EQ(instance.fault_on_host(instance.variant("reference")), "") << instance.name;
   return instance;
 }
 
 TEST(Sssp, MatchesAGraphWorkedOutByHand) {
   // 3 has parallel arcs; 2 is joined by an arc of weight 0; 5 cannot be reached.
-  const Instance instance(
-      "sssp", {},
-      write_file("hand.gr", "p sp 6 7\na 1 4 2\na 1 3 9\na 1 3 2\na 4 2 0\na 2 6 5\na 1 6 8\na 5 1 1\n"));
-  EXPECT_THAT(with_reference_checked(instance).expected[kDistance], ElementsAre(0, 2, 2, 2, kFar, 7));
+  const Instance instance = with_reference_checked(
+      {"sssp",
+       {},
+       write_file("hand.gr", "p sp 6 7\na 1 4 2\na 1 3 9\na 1 3 2\na 4 2 0\na 2 6 5\na 1 6 8\na 5 1 1\n")});
+  EXPECT_THAT(instance.expected[kDistance], ElementsAre(0, 2, 2, 2, kFar, 7));
   EXPECT_EQ(instance.result(), Json({{"reached", 5}, {"max_distance", 7}, {"distance_sum", 13}}));
 }
 

@@ -1,9 +1,24 @@
-// Where the GPU kernels keep their working memory. Builds without CUDA need the sizes too.
+// The fast variants' working memory. Builds without CUDA need the GPU's sizes too.
 #pragma once
 
 #include "kernels/sssp/window.hpp"
 
 namespace warpmark::sssp {
+
+/// The CPU scans labels this many at a time.
+inline constexpr std::size_t kScanBlock = 64;
+
+/// Whole blocks of labels, then a bit for each.
+template <class Weight>
+std::size_t cpu_scratch_bytes(const Sparse<Weight>& graph) {
+  return divide_up<std::size_t>(graph.vertices, kScanBlock) *
+         (kScanBlock * sizeof(Label<Weight>) + sizeof(std::uint64_t));
+}
+
+template <class Weight>
+std::size_t cpu_scratch_bytes(const Dense<Weight>& graph) {
+  return 2 * dijkstra::row_stride(graph.vertices) * sizeof(Weight);
+}
 
 /// Some arcs of a vertex that has too many for one warp.
 template <class Weight>
