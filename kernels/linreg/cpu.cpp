@@ -3,6 +3,7 @@
 // products with a register-tiled kernel that also prefetches the next block.
 #include <omp.h>
 
+#include <array>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -130,6 +131,43 @@ void apply_weights(const Matrix& a, int rows, int order, const Matrix& transpose
   }
 }
 
+/// A line or a low polynomial through two columns would leave most of a tile empty, so here each lane takes a
+/// row. Returns how many rows it has added, which is all but the last few.
+template <int kOrder>
+int add_curve_products(const double* cells, int rows, const Term* terms, const Matrix& sums) {
+  const Tag tag;
+  const Term first = terms[0];
+  const Term power = terms[kOrder - 2];
+  const Term target = terms[kOrder - 1];
+  const auto affine = [tag](auto x, double scale, double offset) {
+    return hn::MulAdd(x, hn::Set(tag, scale), hn::Set(tag, offset));
+  };
+  hn::Vec<Tag> products[kOrder][kOrder];
+  for (auto& row : products) std::fill_n(row, kOrder, hn::Zero(tag));
+  int row = 0;
+  for (; row + kLanes <= rows; row += kLanes) {
+    hn::Vec<Tag> x;
+    hn::Vec<Tag> y;
+    hn::LoadInterleaved2(tag, cells + 2 * row, x, y);
+    if (target.column == 0) std::swap(x, y);
+    hn::Vec<Tag> z[kOrder];
+    z[0] = affine(x, first.scale, first.lead);
+    for (int j = 1; j < kOrder - 1; ++j) z[j] = hn::Mul(z[j - 1], affine(x, power.scale, power.offset));
+    z[kOrder - 1] = affine(y, target.scale, target.lead);
+#pragma GCC unroll 8
+    for (int j = 0; j < kOrder; ++j) {
+#pragma GCC unroll 8
+      for (int i = 0; i <= j; ++i) products[j][i] = hn::MulAdd(z[j], z[i], products[j][i]);
+    }
+  }
+#pragma GCC unroll 8
+  for (int j = 0; j < kOrder; ++j) {
+#pragma GCC unroll 8
+    for (int i = 0; i <= j; ++i) sums[j][i] += hn::GetLane(hn::SumOfLanes(tag, products[j][i]));
+  }
+  return row;
+}
+
 /// Turns rows of cells into rows of terms.
 class Evaluator {
  public:
@@ -201,9 +239,11 @@ void add_share(const Table& share, const Term* terms, const Matrix* transposed, 
   constexpr int kBlocksInStage = 256;
   constexpr int kFirstLevelTerms = 56;
   const int order = share.terms();
-  // A wide block does not fit the first-level cache anyway, and a deeper one goes through the sums less
-  // often.
-  const int block_rows = order <= kFirstLevelTerms ? 64 : 128;
+  // A wide block does not fit the first-level cache anyway, and a deeper one visits the sums less often.
+  const int block_rows = order <= kLine ? 256 : order <= kFirstLevelTerms ? 64 : 128;
+  constexpr std::array kCurves{add_curve_products<2>, add_curve_products<3>, add_curve_products<4>,
+                               add_curve_products<5>};
+  const bool is_curve = share.columns == 2 && order - 2 < std::ssize(kCurves) && transposed == nullptr;
   const Evaluator evaluator(share, terms);
   const Matrix a(block_rows, order);
   const Matrix z(transposed != nullptr ? block_rows : 0, order);
@@ -216,9 +256,13 @@ void add_share(const Table& share, const Term* terms, const Matrix* transposed, 
     const double* cells = share.cells + first * share.columns;
     Upcoming upcoming{cells + std::ptrdiff_t{rows} * share.columns,
                       share.cells + std::min(share.rows, first + 2 * block_rows) * share.columns};
-    evaluator.evaluate(cells, rows, a);
-    if (transposed != nullptr) apply_weights(a, rows, order, *transposed, z, upcoming);
-    add_products(transposed != nullptr ? z : a, rows, order, has_stages ? stage : total, upcoming);
+    const Matrix& sums = has_stages ? stage : total;
+    const int done = is_curve ? kCurves[order - 2](cells, rows, terms, sums) : 0;
+    if (const int rest = rows - done; rest > 0) {
+      evaluator.evaluate(cells + done * share.columns, rest, a);
+      if (transposed != nullptr) apply_weights(a, rest, order, *transposed, z, upcoming);
+      add_products(transposed != nullptr ? z : a, rest, order, sums, upcoming);
+    }
     if (block % kBlocksInStage == 0 || first + rows == share.rows) {
       for (std::ptrdiff_t i = 0; i < stage.length; ++i) total[0][i] += std::exchange(stage[0][i], 0.0);
     }

@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(wide::kThreads, 1) fit_wide(const __grid_const
   for (int pass = 0;; ++pass) {
     const wide::Pass products{job, pass > 0};
     products.run();
-    add_partials(job, products.shares(), job.solver().products(pass));
+    add_partials(job, products.shares() * products.crews(), job.solver().products(pass));
     if (advance<false>(job, pass, shared)) return;
   }
 }

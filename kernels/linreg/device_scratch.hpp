@@ -10,7 +10,7 @@ namespace warpmark::linreg {
 /// Offsets and lengths are in elements. The solver's memory comes first.
 struct DeviceScratch {
   explicit DeviceScratch(const Model& model) {
-    constexpr std::int64_t kMostPartials = 256;
+    constexpr std::int64_t kMostPartials = 512;
     constexpr std::int64_t kMostPartialElements = 8 << 20;
     constexpr std::int64_t kBatchElements = 32 << 20;
     constexpr std::int64_t kLeastRowsForPartial = 128;

@@ -23,7 +23,7 @@ inline constexpr double kLaterPassLoss = 1e2;
 inline constexpr double kTrustedLoss = 1e13;
 inline constexpr double kLeastRidge = 1e-12;
 /// Far more than any table needs: four passes reach the rank cutoff, and start again if a term is dropped.
-inline constexpr int kMostPasses = 64;
+inline constexpr int kMostPassesForTerm = 8;
 
 class Solver : public Factors {
  public:
@@ -67,49 +67,53 @@ class Solver : public Factors {
       const Triangle source = weighted ? later_gram_ : gram;
       eliminate(team, source, ridge);
       grade = judge(team, source, weighted);
-      if (grade == kOverflow || ridge > 1 || pass == kMostPasses) {
+      if (grade == kOverflow || ridge > 1 || pass > kMostPassesForTerm * model_.terms()) {
         report_overflow(team, model_, fit);
         return true;
       }
       if (grade == kUntrusted) {
         ridge = ridge == 0 ? kLeastRidge : 100 * ridge;
-      } else if (grade == kNewlyDependent) {
-        // The weights lean on a term that has gone, so start again from the first pass's products.
-        team.each(0, model_.terms(), [&](int j, int lane) {
-          if (lane == 0) floors_[j] = j < model_.unknowns() && pivots[j] == 0 ? kDropped : least_floor(j);
-        });
-        weighted = false;
-        ridge = 0;
-      } else {
-        break;
+        continue;
       }
+      update_weights(team, weighted);
+      if (grade != kSuspect || !drop_suspects(team)) break;
+      // The weights lean on a term that has gone, so start again from the first pass's products.
+      weighted = false;
+      ridge = 0;
     }
-    update_weights(team, weighted);
     if (grade != kAccurate || ridge > 0) return false;
     report(team, model_, *this, pass + 1, fit);
     return true;
   }
 
  private:
-  enum Grade : std::uint8_t { kAccurate, kInaccurate, kNewlyDependent, kUntrusted, kOverflow };
+  /// A suspect term has just come out as dependent.
+  enum Grade : std::uint8_t { kAccurate, kInaccurate, kSuspect, kUntrusted, kOverflow };
 
   /// The floor of a term that is known to be dependent.
   static constexpr double kDropped = std::numeric_limits<double>::infinity();
 
-  [[nodiscard]] WARPMARK_SHARED double least_floor(int j) const {
-    return kRankCutoff * kRankCutoff * terms[j].magnitude(gram[j][j], model_.rows);
+  /// What term `i`, at a weight of 1, adds to the floor of term `j`. The residual is wanted even where it is
+  /// under the rounding of the cells.
+  [[nodiscard]] WARPMARK_SHARED double noise(int j, int i) const {
+    const double length = gram[i][i];
+    return kRankCutoff * kRankCutoff *
+           (j == model_.unknowns() ? length : terms[i].magnitude(length, model_.rows));
+  }
+
+  template <class Team>
+  [[nodiscard]] WARPMARK_SHARED double floor_of(const Team& team, const double* row, int j, int lane) const {
+    double floor = 0;
+    for (int i = lane; i <= j; i += Team::kLanes) floor += row[i] * row[i] * noise(j, i);
+    return team.sum(floor);
   }
 
   /// A pivot at or under its floor is rounding noise. Between passes, a dropped term has no weights at all.
   template <class Team>
   WARPMARK_SHARED void set_floors(const Team& team, bool weighted) const {
     team.each(0, model_.terms(), [&](int j, int lane) {
-      double floor = 0;
-      for (int i = lane; weighted && i <= j; i += Team::kLanes) {
-        floor += weights[j][i] * weights[j][i] * least_floor(i);
-      }
-      floor = team.sum(floor);
-      if (lane == 0) floors_[j] = !weighted ? least_floor(j) : weights[j][j] == 0 ? kDropped : floor;
+      const double floor = weighted ? floor_of(team, weights[j], j, lane) : noise(j, j);
+      if (lane == 0) floors_[j] = weighted && weights[j][j] == 0 ? kDropped : floor;
     });
   }
 
@@ -176,11 +180,40 @@ class Solver : public Factors {
       const double left = std::fmax(work[j][j], floors_[j]);
       const double loss = weighted ? kLaterPassLoss : is_target ? kFirstPassTargetLoss : kFirstPassLoss;
       Grade grade = dropped || cancelled <= loss * left ? kAccurate : kInaccurate;
-      if (dropped && weighted && floors_[j] != kDropped) grade = kNewlyDependent;
+      if (dropped && weighted && floors_[j] != kDropped) grade = kSuspect;
       if (!is_target && !follows_dropped && !(cancelled <= kTrustedLoss * left)) grade = kUntrusted;
       notes[j] = std::isfinite(source[j][j]) ? grade : kOverflow;
     });
     return static_cast<Grade>(team.most(notes, model_.terms()));
+  }
+
+  /// A suspect may look dependent only because its weights lean on another, so each is tried again with
+  /// weights that are cleared of the others. If any is dropped, sets the floors for a fresh start and returns
+  /// true. `later_gram_` still holds a copy of the weights.
+  template <class Team>
+  [[nodiscard]] WARPMARK_SHARED bool drop_suspects(const Team& team) const {
+    const auto is_suspect = [this](int j) {
+      return j < model_.unknowns() && pivots[j] == 0 && floors_[j] != kDropped;
+    };
+    team.each(0, model_.terms(), [&](int j, int lane) {
+      if (lane == 0) notes[j] = 0;
+      if (!is_suspect(j)) return;
+      double* cleared = later_gram_[j];
+      double left = work[j][j];
+      for (int k = j - 1; k >= 0; --k) {
+        if (!is_suspect(k)) continue;
+        const double weight = team.sum(lane == k % Team::kLanes ? cleared[k] : 0);
+        subtract<Team::kLanes>(cleared, weights[k], weight, lane, k);
+        left += weight * weight * std::fabs(work[k][k]);
+      }
+      const double floor = floor_of(team, cleared, j, lane);
+      if (lane == 0 && left <= floor) notes[j] = 1;
+    });
+    if (team.most(notes, model_.terms()) == 0) return false;
+    team.each(0, model_.terms(), [&](int j, int lane) {
+      if (lane == 0 && floors_[j] != kDropped) floors_[j] = notes[j] != 0 ? kDropped : noise(j, j);
+    });
+    return true;
   }
 
   /// Multiplies the weights by the elimination's, or by nothing if the products were not `weighted`.
@@ -194,7 +227,7 @@ class Solver : public Factors {
     }
     const Triangle source = weighted ? later_gram_ : work;
     team.each(0, model_.terms(), [&](int j, int lane) {
-      const bool dropped = j < model_.unknowns() && pivots[j] == 0;
+      const bool dropped = weighted ? floors_[j] == kDropped : j < model_.unknowns() && pivots[j] == 0;
       for (int i = lane; i <= j; i += Team::kLanes) weights[j][i] = dropped ? 0 : i == j ? 1 : source[j][i];
     });
   }

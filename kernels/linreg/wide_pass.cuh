@@ -45,6 +45,9 @@ struct Product {
   int wanted;
   /// If so, only the upper triangle is wanted.
   bool is_symmetric = false;
+  /// This warp takes every `crews`th layer, from `crew` on.
+  int crew = 0;
+  int crews = 1;
   double2 sums[kUnitTiles][kUnitTiles] = {};
 
   /// `fetch(values)` starts the loads for the next slab, which arrive while this one is multiplied, and
@@ -60,9 +63,9 @@ struct Product {
       place(values, shared + slab + warp_index() * kStripLength);
       fetch(values);
       __syncthreads();
-      const double* layer = shared + slab + lane_t() * kStripStride + lane_g();
+      const double* layer = shared + slab + crew * units * kStripLength + lane_t() * kStripStride + lane_g();
 #pragma unroll 1
-      for (int n = 0; n < layers; ++n, layer += units * kStripLength) {
+      for (int n = crew; n < layers; n += crews, layer += crews * units * kStripLength) {
         multiply(layer + p * kStripLength, layer + q * kStripLength);
       }
       if (second == 0) __syncthreads();
@@ -139,12 +142,15 @@ struct Pass {
     return diagonal < 0 ? int2{below.x + 1, below.y} : int2{diagonal, diagonal};
   }
 
-  /// How many shares the rows are split into, each with its own partial square. Pairs differ in cost, so a
-  /// block takes several.
+  /// A triangle of three units would keep only six warps busy, so two crews each sum half of its rows.
+  [[nodiscard]] __device__ int crews() const { return units() <= 3 && job.at.partials > 1 ? 2 : 1; }
+
+  /// How many shares the rows are split into, each with partial squares of its own. Pairs differ in cost, so
+  /// a block takes several.
   [[nodiscard]] __device__ int shares() const {
     constexpr int kTasksForBlock = 3;
     const int tasks = static_cast<int>(gridDim.x) * (pairs() == 1 ? 1 : kTasksForBlock);
-    return min(job.at.partials, max(1, tasks / pairs()));
+    return min(job.at.partials / crews(), max(1, tasks / pairs()));
   }
 
   /// Applies the weights of up to 128 terms, from `first_term` on, to up to 128 rows.
@@ -194,8 +200,8 @@ struct Pass {
     });
   }
 
-  /// Adds the products of one pair of panels to `partial`, or starts it.
-  __device__ void add_products(const Rows& rows, int2 pair, Triangle partial, bool is_first) const {
+  /// Adds the products of one pair of panels to the share's partial square, or starts it.
+  __device__ void add_products(const Rows& rows, int2 pair, int share, bool is_first) const {
     const int order = job.table.terms();
     const int warp = warp_index();
     const int lane = static_cast<int>(threadIdx.x % kWarp);
@@ -205,7 +211,7 @@ struct Pass {
     const int units_i = first_unit(pair.y + 1) - first_i;
     const bool is_diagonal = pair.x == pair.y;
     const int units = is_diagonal ? units_j : units_j + units_i;
-    const int2 unit = is_diagonal ? in_triangle(warp) : int2{warp / units_i, warp % units_i};
+    const int2 unit = is_diagonal ? in_triangle(warp / crews()) : int2{warp / units_i, warp % units_i};
 
     // A lane brings one term. Warps that are left over after the last whole layer bring nothing.
     const int strip = warp % units;
@@ -216,9 +222,13 @@ struct Pass {
     const double* from = rows.cells + first_row * rows.columns + term.column;
     int left = (index < order && first_row < depth ? rows.count - first_row : 0) + depth;
 
-    Product product{units, units - units_i + unit.y, unit.x,
+    Product product{units,
+                    units - units_i + unit.y,
+                    unit.x,
                     unit.x < units_j ? divide_up(order - (first_j + unit.x) * kUnit, kTile) : 0,
-                    is_diagonal && unit.x == unit.y};
+                    is_diagonal && unit.x == unit.y,
+                    warp % crews(),
+                    crews()};
     product.accumulate(
         job, divide_up(rows.count, depth),
         [&](Carried& values) {
@@ -235,6 +245,7 @@ struct Pass {
             strip[v * kStripStride + lane] = v < left ? values[v] * term.scale + term.lead : 0;
           }
         });
+    const Triangle partial = job.partial(share * crews() + product.crew);
     product.visit([&](int row, int column, double value) {
       const int j = (first_j + unit.x) * kUnit + column;
       const int i = (first_i + unit.y) * kUnit + row;
@@ -265,8 +276,8 @@ struct Pass {
       const int share_rows = divide_up(count, shares());
       for (int task = blockIdx.x; task < pairs() * shares(); task += gridDim.x) {
         const int share = task % shares();
-        add_products(rows.part(min(count, share * share_rows), share_rows), pair_at(task / shares()),
-                     job.partial(share), first == 0);
+        add_products(rows.part(min(count, share * share_rows), share_rows), pair_at(task / shares()), share,
+                     first == 0);
       }
       if (rows.terms == nullptr) cg::this_grid().sync();
     }

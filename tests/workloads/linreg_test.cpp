@@ -89,12 +89,12 @@ TEST(Linreg, CheckRejectsASkippedRowAndSinglePrecision) {
 }
 
 TEST_P(Agreement, LinregTinyInEveryKernel) {
-  for (const int predictors : {2, 33, 70}) expect_agreement(generated(301, predictors, "ill"));
+  for (const int predictors : {2, 33, 75}) expect_agreement(generated(301, predictors, "ill"));
   expect_agreement(generated(301, 24, "well", {"degree=3"}));
 }
 
 TEST_P(Agreement, LinregAtEveryWidth) {
-  for (const int predictors : {1, 3, 6, 7, 15, 23, 32, 41, 54, 62, 63, 127, 158, 175}) {
+  for (const int predictors : {1, 3, 6, 7, 15, 23, 32, 41, 54, 62, 70, 71, 127, 158, 175}) {
     for (const char* conditioning : {"well", "ill"}) {
       expect_agreement(generated(401 + 3000 / predictors, predictors, conditioning));
     }
@@ -108,7 +108,8 @@ TEST_P(Agreement, LinregAtOddHeights) {
 }
 
 TEST_P(Agreement, LinregWithPowers) {
-  for (const auto& [predictors, degree] : {std::pair{1, 2}, {2, 3}, {1, 14}, {5, 4}, {22, 3}}) {
+  for (const auto& [predictors, degree] :
+       {std::pair{1, 1}, {1, 2}, {1, 3}, {2, 3}, {1, 14}, {5, 4}, {22, 3}, {26, 3}}) {
     for (const char* intercept : {"intercept=true", "intercept=false"}) {
       expect_agreement(generated(777, predictors, "well", {fmt::format("degree={}", degree), intercept}));
     }
@@ -143,11 +144,31 @@ TEST_P(Agreement, LinregNearTheRankCutoff) {
   expect_agreement(binary);
 }
 
+TEST_P(Agreement, LinregKeepsAColumnThatIsOnlyCloseToADependentOne) {
+  const Instance instance = from_file(20, 12, {}, [](std::vector<double>& cells, int /*row*/) {
+    for (int i = 2; i < 10; i += 2) {
+      cells[i] = 0.7 * cells[i - 1] + cells[i - 2];
+      cells[i + 1] = 1e-3 * cells[i + 1] + cells[i];
+    }
+    cells[10] = cells[0] + 1e-11 * cells[10];
+  });
+  EXPECT_EQ(instance.result()["rank"], 8);
+  expect_agreement(instance);
+}
+
+TEST_P(Agreement, LinregOfLowRank) {
+  const Instance instance = from_file(400, 181, {}, [](std::vector<double>& cells, int /*row*/) {
+    for (int i = 10; i < 180; ++i) cells[i] = cells[i % 10] * 0.1 * i + cells[i % 7] - cells[i % 3];
+  });
+  EXPECT_EQ(instance.result()["rank"], 11);
+  expect_agreement(instance);
+}
+
 /// More rows than one batch of the wide kernel, or of the baseline, can hold.
 TEST_P(Agreement, LinregInSeveralBatches) {
   if (GetParam() == Side::cpu) GTEST_SKIP() << "only the GPU variants work in batches";
-  expect_agreement(generated(520'001, 16, "well", {"degree=4"}));
-  expect_agreement(generated(520'001, 64, "ill"));
+  expect_agreement(generated(460'001, 18, "well", {"degree=4"}));
+  expect_agreement(generated(460'001, 72, "ill"));
 }
 
 }  // namespace
