@@ -11,7 +11,7 @@ namespace {
 /// For each of `kDrawnCharacters`, lines through points on a grid from 0 to 8: a digit for x, then one for y,
 /// which grows downward. A space lifts the pen.
 constexpr std::array<std::string_view, kDrawnCharacters.size()> kStrokes{
-    "084088 1575",                                    // A
+    "0813407388 1575",                                // A
     "0008688786756404 0050717364",                    // B
     "81603011030517386887",                           // C
     "000848778583714000",                             // D
@@ -23,7 +23,7 @@ constexpr std::array<std::string_view, kDrawnCharacters.size()> kStrokes{
     "3080 6067482806",                                // J
     "0008 7024 0424 2488",                            // K
     "000888",                                         // L
-    "0800468088",                                     // M
+    "0800458088",                                     // M
     "08008880",                                       // N
     "30110305173858778583715030",                     // O
     "0800607182837404",                               // P
@@ -33,7 +33,7 @@ constexpr std::array<std::string_view, kDrawnCharacters.size()> kStrokes{
     "0080 4048",                                      // T
     "0006173858778680",                               // U
     "004880",                                         // V
-    "0018437880",                                     // W
+    "0018447880",                                     // W
     "0088 8008",                                      // X
     "004480 4448",                                    // Y
     "00800888",                                       // Z
@@ -90,8 +90,8 @@ void for_each_run(const Glyphs& image, int axis, auto visit) {
   }
 }
 
-/// A stroke's thickness is the shorter of the two runs of ink through a pixel. The pen is the median of
-/// those.
+/// A stroke's thickness is the shorter of the two runs of ink through a pixel. Crossings overstate it, so
+/// the pen is a little below the median.
 Point measure_pen(const Glyphs& image) {
   std::vector<int> across(image.pixels());
   for_each_run(image, 0, [&](std::size_t pixel, int length) { across[pixel] = length; });
@@ -104,9 +104,9 @@ Point measure_pen(const Glyphs& image) {
   for (const int axis : {0, 1}) {
     std::vector<int>& lengths = thickness[thickness[axis].empty() ? 1 - axis : axis];
     if (lengths.empty()) continue;
-    const auto middle = lengths.begin() + std::ssize(lengths) / 2;
-    std::ranges::nth_element(lengths, middle);
-    pen[axis] = *middle;
+    const auto typical = lengths.begin() + std::ssize(lengths) * 2 / 5;
+    std::ranges::nth_element(lengths, typical);
+    pen[axis] = *typical;
   }
   return pen;
 }
@@ -177,9 +177,15 @@ class Pen {
     const std::int64_t length_squared = line[0] * line[0] + line[1] * line[1];
     const auto [left, right] = reach(0);
     const auto [top, bottom] = reach(1);
+    std::vector<std::int64_t> columns;
+    for (std::int64_t x = left; x <= right; ++x) columns.push_back(offset(x * kParts, 0));
     for (std::int64_t y = top; y <= bottom; ++y) {
+      const std::int64_t row = offset(y * kParts, 1);
       for (std::int64_t x = left; x <= right; ++x) {
-        Point gap{offset(x * kParts, 0), offset(y * kParts, 1)};
+        Point gap{columns[x - left], row};
+        // Most pixels are far to one side of the line, which shows without a division.
+        const std::int64_t aside = gap[0] * line[1] - gap[1] * line[0];
+        if (aside * aside > kParts * kParts * length_squared) continue;
         const std::int64_t along =
             std::clamp<std::int64_t>(gap[0] * line[0] + gap[1] * line[1], 0, length_squared);
         if (along > 0)

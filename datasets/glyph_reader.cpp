@@ -93,6 +93,18 @@ class Picture {
   Image image_;
 };
 
+/// Whether cutting a stack after every `height` rows would part two rows with ink.
+bool cuts_ink(const Glyphs& stack, std::size_t height) {
+  const auto width = static_cast<std::size_t>(stack.width);
+  const auto has_ink = [&](std::size_t row) {
+    return std::ranges::count(std::span(stack.on).subspan(row * width, width), 1) > 0;
+  };
+  for (std::size_t row = height; row * width < stack.on.size(); row += height) {
+    if (has_ink(row - 1) && has_ink(row)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Glyphs read_glyph(const std::filesystem::path& path, std::optional<Ink> ink, std::size_t most_pixels) {
@@ -122,6 +134,12 @@ Glyphs read_templates(const std::filesystem::path& path, const Glyphs& image, in
                      picture.width, height, most_count);
   }
   Glyphs templates = picture.split(height, count, std::nullopt);
+  const bool could_be_squares = !picture.stacked_height && picture.rows % picture.width == 0;
+  if (could_be_squares && picture.rows > picture.width && cuts_ink(templates, height) &&
+      !cuts_ink(templates, picture.width)) {
+    throw InputError("{}: its templates are square, but the image is {}x{}", path.string(), image.width,
+                     image.height);
+  }
   for (int i = 0; i < templates.count; ++i) {
     if (std::ranges::count(templates[i], 1) > 0) continue;
     throw InputError("{}: template {} (rows {} to {}) is blank", path.string(), i, i * height,

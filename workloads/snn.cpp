@@ -48,7 +48,7 @@ class Snn : public Problem {
         neurons_(shape_.neurons),
         classes_(shape_.classes) {}
 
-  Network network(auto& arrays) const {
+  [[nodiscard]] Network network(auto& arrays) const {
     Network network = shape_;
     network.currents = arrays[currents_].data();
     network.weights = arrays[weights_].data();
@@ -132,6 +132,7 @@ class Snn : public Problem {
     Json result{{"character", nullptr}, {"step", nullptr}};
     if (winner >= 0) result = {{"character", winner}, {"step", first_step}};
     if (!image_facts_.empty()) {
+      result["recognised"] = winner >= 0;
       if (image_facts_.at("drawn"))
         result["label"] = winner < 0 ? Json() : Json(datasets::kDrawnCharacters.substr(winner, 1));
       result["match"] = winner < 0 ? Json() : Json(match(arrays, winner));
@@ -248,7 +249,7 @@ std::vector<Json> model_names() {
 const Registration registration({
     .name = "snn",
     .summary = "A two-level spiking network that recognises characters",
-    .unit = "neuron updates",
+    .unit = "updates",
     .accuracy =
         {.precision = "float32 in level 1, exact int32 sums, float64 in level 2",
          .tolerance = 1e-3,
@@ -261,7 +262,7 @@ const Registration registration({
           .swept = true},
          {.name = "neurons",
           .help = "neurons of level 1",
-          .sizes = {24 * 24, 600 * 600, 3120 * 3120},
+          .sizes = {24 * 24, 552 * 552, 3120 * 3120},
           .most = kMostNeurons,
           .applies = Applies::to_generated},
          {.name = "classes",

@@ -69,14 +69,26 @@ void fill_from_glyphs(const Recognition& glyphs, float current, std::span<float>
                       std::span<std::int8_t> weights) {
   const Glyphs& image = glyphs.image;
   const Glyphs& templates = glyphs.templates;
-  const auto width = static_cast<std::size_t>(image.width);
-  const std::size_t scale = width / templates.width;
+  const auto classes = static_cast<std::size_t>(templates.count);
+  const std::size_t scale = image.width / templates.width;
+  const std::size_t row_length = image.width * classes;
+  std::ranges::transform(image.on, currents.begin(),
+                         [current](std::uint8_t on) { return on != 0 ? current : 0; });
 #pragma omp parallel for schedule(static)
-  for (std::size_t pixel = 0; pixel < currents.size(); ++pixel) {
-    currents[pixel] = image.on[pixel] != 0 ? current : 0;
-    const std::size_t at = pixel / width / scale * templates.width + pixel % width / scale;
-    for (int c = 0; c < templates.count; ++c)
-      weights[pixel * templates.count + c] = templates[c][at] != 0 ? 1 : -1;
+  for (int y = 0; y < templates.height; ++y) {
+    const auto width = static_cast<std::size_t>(templates.width);
+    std::int8_t* row = &weights[y * scale * row_length];
+    for (std::size_t c = 0; c < classes; ++c) {
+      const std::uint8_t* on = &templates[static_cast<int>(c)][y * width];
+      for (std::size_t x = 0; x < width; ++x)
+        row[x * scale * classes + c] = static_cast<std::int8_t>(2 * on[x] - 1);
+    }
+    // Each pixel of the templates covers a square of the image.
+    for (std::size_t x = 0; x < width && scale > 1; ++x) {
+      std::int8_t* first = row + x * scale * classes;
+      for (std::size_t copy = 1; copy < scale; ++copy) std::copy_n(first, classes, first + copy * classes);
+    }
+    for (std::size_t copy = 1; copy < scale; ++copy) std::copy_n(row, row_length, row + copy * row_length);
   }
 }
 
@@ -127,15 +139,21 @@ void read_weights(const std::filesystem::path& path, std::size_t classes, std::s
 /// A class's positive weights together carry the charge. For a template they number its pixels with ink.
 void set_gains(const Request& request, std::span<const std::int8_t> weights, std::span<double> gains) {
   const std::size_t classes = gains.size();
+  // So many neurons' weights sum in 16 bits, which takes a quarter of the vectors.
+  const std::size_t part = 256 * classes;
   std::vector<std::int64_t> totals(2 * classes);
   std::int64_t* of_sign = totals.data();
 #pragma omp parallel for schedule(static) reduction(+ : of_sign[ : 2 * classes])
-  for (std::size_t first = 0; first < weights.size(); first += classes) {
+  for (std::size_t first = 0; first < weights.size(); first += part) {
+    std::vector<std::uint16_t> partial(2 * classes);
+    for (std::size_t row = first; row < std::min(first + part, weights.size()); row += classes) {
 #pragma omp simd
-    for (std::size_t c = 0; c < classes; ++c) {
-      of_sign[c] += std::max<int>(weights[first + c], 0);
-      of_sign[classes + c] += std::max(-weights[first + c], 0);
+      for (std::size_t c = 0; c < classes; ++c) {
+        partial[c] += std::max<int>(weights[row + c], 0);
+        partial[classes + c] += std::max(-weights[row + c], 0);
+      }
     }
+    for (std::size_t i = 0; i < partial.size(); ++i) of_sign[i] += partial[i];
   }
   for (std::size_t c = 0; c < classes; ++c) {
     // Only a file's weights can be this lopsided.

@@ -58,9 +58,9 @@ HWY_INLINE Pack decay(Pack x, double scale) {
   const Pack rounded = power + kRounder;
   const Pack f = power - (rounded - kRounder);
   const Pack two_to_whole = hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(Words(), rounded.lanes)));
-  return two_to_whole *
-         (1 + f * (0.693146978 +
-                   f * (0.240222421 + f * (0.0555073374 + f * (0.00967151266 + f * 0.00132647269)))));
+  const Pack higher_terms = f * (0.240222421 + f * (0.0555073374 + f * (0.00967151266 + f * 0.00132647269)));
+  // NOLINTNEXTLINE(modernize-use-std-numbers): a fitted coefficient.
+  return two_to_whole * (1 + f * (0.693146978 + higher_terms));
 }
 
 #include "kernels/snn/equations-inl.hpp"
@@ -172,8 +172,8 @@ HWY_EXPORT(run_neurons);
 void cpu(const Network& network, const Level1& level1, const Level2& level2) {
   constexpr int kWidestTile = 64;
   constexpr int kLongestBatch = 4096;
-  // A thread's own sums are then no larger than its share of the spikes, unless there are many classes.
-  constexpr int kLeastPerThread = 1536;
+  // A thread's own sums for 48 classes then take at most twice the memory of its share of the spikes.
+  constexpr int kLeastPerThread = 768;
   const int threads = std::clamp(network.neurons / kLeastPerThread, 1, omp_get_max_threads());
   const int batch = std::min(kLongestBatch, round_up(divide_up(network.neurons, 8 * threads), kWidestTile));
   std::fill_n(level2.input, network.inputs(), 0);

@@ -162,7 +162,7 @@ struct HodgkinHuxley {
   Real v = 0;
   Real m = 0.05293248525724958;
   Real h = 0.5961207535084603;
-  Real n = 0.3176769140606974;
+  Real n = 0.3176769140606974;  // NOLINT(modernize-use-std-numbers): not 1 / pi.
 };
 
 /// Calls `action` with a neuron of the model, in its start state.

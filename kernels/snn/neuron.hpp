@@ -47,7 +47,8 @@ class Level2Neuron {
       has_fired_ = true;
     }
     current_ = gain_ * (input > 0 ? input : 0);
-    if (++step_ % kStepsPerWord != 0 && step_ != steps_) return;
+    ++step_;
+    if (step_ % kStepsPerWord != 0 && step_ != steps_) return;
     *spikes_ = word_;
     word_ = 0;
     if (step_ == steps_) {

@@ -157,14 +157,14 @@ def test_the_drawn_templates_name_most_glyphs_of_a_real_font(warpmark, tmp_path,
     for c, glyph in enumerate(glyphs):
         save_pbm(tmp_path / "g.pbm", glyph)
         right += answer(warpmark, "--input g.pbm")["character"] == c
-    assert right >= 42
+    assert right >= 45
 
 
 @pytest.mark.parametrize("shade", [0, 255])
 def test_a_blank_image_is_not_recognised(warpmark, tmp_path, shade):
     save_pgm(tmp_path / "blank.pgm", np.full((24, 24), shade))
     found = answer(warpmark, "--input blank.pgm")
-    assert (found["character"], found["step"], found["level1_spikes"]) == (None, None, 0)
+    assert (found["character"], found["step"], found["recognised"]) == (None, None, False)
 
 
 def test_level2_input_is_the_product_of_the_spikes_and_the_users_weights(warpmark, tmp_path, variant):
@@ -222,6 +222,7 @@ def test_a_neuron_that_runs_away_is_an_error(warpmark, tmp_path, variant):
         ("--input bad.npy", [[0, 1], [np.nan, 0]], "[1, 0] is not a finite number"),
         ("--input t.pbm --set templates=bad.npy", np.eye(24), "times a whole number"),
         ("--input t.pbm --set templates=bad.npy", [LETTERS["E"], 0 * LETTERS["E"]], "template 1"),
+        ("--input t.pbm --set templates=bad.npy", np.tile(np.pad(np.ones((9, 9)), 10), (36, 1)), "square"),
         ("--set currents=bad.npy", [1, np.nan], "[1] is nan"),
         ("--set currents=bad.npy", [1e6], "from -1000 to 1000"),
         ("--set weights=bad.npy", [[1, 128]], "[0, 1] is 128"),

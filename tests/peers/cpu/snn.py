@@ -148,7 +148,7 @@ def with_brian2(model: Model, currents: Floats, setting: Setting) -> Callable[[]
 
 
 def comparisons(setting: Setting) -> Iterator[Comparison]:
-    neurons = max(1, round(360_000 * setting.scale))
+    neurons = max(1, round(552**2 * setting.scale))
     for name, model in MODELS.items():
         currents = model.highest_current * np.random.default_rng(1).random(neurons, np.float32)
         yield Comparison(
