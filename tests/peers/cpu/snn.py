@@ -64,6 +64,7 @@ MODELS = {
         },
         ("a = exp((2 - v)*(1/60.0))", "a2 = a*a"),
     ),
+    # The millionths keep its two 0/0 points finite, more cheaply than a test would.
     "hodgkin-huxley": Model(
         0.01,
         20,
@@ -71,9 +72,9 @@ MODELS = {
         {"v": 0, "m": 0.052932485, "h": 0.596120754, "n": 0.317676914},
         {
             "v": "I - 120*m*m*m*h*(v - 115) - 36*n*n*n*n*(v + 12) - 0.3*(v - 10.613)",
-            "m": "(2.5 - 0.1*v)/(12.182494*e10 - 1 + 1e-20)*(1 - m) - 4*exp(v*(-1/18.0))*m",
+            "m": "(2.500001 - 0.1*v)/(12.182494*e10 - 1 + 1e-6)*(1 - m) - 4*exp(v*(-1/18.0))*m",
             "h": "0.07*e20*(1 - h) - h/(20.085537*e10 + 1)",
-            "n": "(0.1 - 0.01*v)/(2.7182818*e10 - 1 + 1e-20)*(1 - n) - 0.125*e80*n",
+            "n": "(0.1000001 - 0.01*v)/(2.7182818*e10 - 1 + 1e-6)*(1 - n) - 0.125*e80*n",
         },
         ("e80 = exp(v*(-1/80.0))", "e40 = e80*e80", "e20 = e40*e40", "e10 = e20*e20"),
     ),
@@ -108,7 +109,7 @@ def with_numpy(model: Model, currents: Floats, setting: Setting) -> Callable[[],
     blocks = setting.threads * -(-len(currents) // (setting.threads << 16))
 
     def run() -> object:
-        with ThreadPoolExecutor(setting.threads) as pool, np.errstate(all="ignore"):
+        with ThreadPoolExecutor(setting.threads) as pool:
             parts = np.array_split(currents, blocks), np.array_split(weights, blocks)
             return sum(pool.map(partial(numpy_block, model), *parts))
 
@@ -125,16 +126,23 @@ def with_brian2(model: Model, currents: Floats, setting: Setting) -> Callable[[]
         b2.set_device("cpp_standalone", build_on_run=False)
         b2.device.reinit()
         b2.device.activate(build_on_run=False)
+        b2.BrianLogger.log_level_error()
         b2.prefs.core.default_float_dtype = np.float32
         b2.prefs.devices.cpp_standalone.openmp_threads = setting.threads if setting.threads > 1 else 0
         lines = [f"d{name}/dt = ({slope})/ms : 1" for name, slope in model.slopes.items()]
         lines += [f"{term} : 1" for term in model.terms] + ["I : 1 (constant)"]
         above = f"v >= {model.threshold}"
-        firing = {"reset": "v = -65; u += 8"} if model.resets else {"refractory": above}
+        start = {**model.start, "I": currents}
+        if not model.resets:
+            # Remembering the last voltage is several times faster than Brian2's `refractory`.
+            lines.append("dbefore/dt = (v - before)/dt : 1")
+            above += f" and before < {model.threshold}"
+            start["before"] = model.start["v"]
+        firing = {"reset": "v = -65; u += 8"} if model.resets else {}
         group = b2.NeuronGroup(
             len(currents), "\n".join(lines), method="euler", threshold=above, dt=model.dt * b2.ms, **firing
         )
-        group.set_states({**model.start, "I": currents})
+        group.set_states(start)
         b2.Network(group, b2.SpikeMonitor(group, record=False)).run(STEPS * model.dt * b2.ms, namespace={})
         b2.device.build(str(setting.folder / f"brian2-{id(model)}"), run=False)
         return b2.device
