@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "kernels/runtime/stopwatch.hpp"
+#include "kernels/sssp/contention.hpp"
 #include "kernels/sssp/window.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -139,11 +141,14 @@ void choose(Round<Weight>& round, const Dense<Weight>& graph, Weight limit, std:
 }
 
 template <class Weight>
-Weight relax(const Round<Weight>& round, std::size_t stride) {
+Weight relax(const Round<Weight>& round, std::size_t stride, Contention& contention) {
   constexpr std::size_t kLeastBytesForThreads = std::size_t{1} << 18;
+  constexpr double kMostSecondsPerByte = 0.25e-9;
+  const std::size_t bytes = round.rows.size() * stride * sizeof(Weight);
+  const bool shared = bytes >= kLeastBytesForThreads && !contention.is_severe();
+  const Stopwatch clock;
   Weight nearest = kNoPath<Weight>;
-#pragma omp parallel reduction(min : nearest) if (round.rows.size() * stride * sizeof(Weight) >= \
-                                                      kLeastBytesForThreads)
+#pragma omp parallel reduction(min : nearest) if (shared)
   {
     const auto edge = [&](std::size_t thread) { return stride / 16 * thread / omp_get_num_threads() * 16; };
     const std::size_t first = edge(omp_get_thread_num());
@@ -154,6 +159,7 @@ Weight relax(const Round<Weight>& round, std::size_t stride) {
       nearest = HWY_DYNAMIC_DISPATCH(relax_real)(round, first, last);
     }
   }
+  contention.note(clock.seconds(), kMostSecondsPerByte * static_cast<double>(bytes));
   return nearest;
 }
 
@@ -170,9 +176,10 @@ void cpu(const Dense<Weight>& graph, Weight* distance, std::byte* scratch) {
   round.best[graph.source] = round.due[graph.source] = 0;
 
   Window<Weight> window;
+  Contention contention;
   for (float wanted = 2;;) {
     choose(round, graph, distance_of<Weight>(window.limit()), static_cast<std::size_t>(2 * wanted));
-    const Weight nearest = relax(round, stride);
+    const Weight nearest = relax(round, stride, contention);
     if (nearest == kNoPath<Weight>) break;
     const std::size_t repeats = std::ranges::count_if(
         round.rows, [&](const Row<Weight>& row) { return round.due[row.vertex] != kNoPath<Weight>; });

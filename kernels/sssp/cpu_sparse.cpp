@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "kernels/runtime/stopwatch.hpp"
+#include "kernels/sssp/contention.hpp"
 #include "kernels/sssp/cpu_worker.hpp"
 
 namespace warpmark::sssp {
@@ -26,28 +27,7 @@ constexpr std::size_t kDuePerThread = 24;
 constexpr std::size_t kDuePerBlock = 3;
 /// How far rounds shrink while they repeat much work.
 constexpr float kLeastAppetite = 0.25F;
-
-/// Where other programs compete for the cores, every round waits for a thread that is not running, and one
-/// thread alone is many times faster. This keeps an account of the time that was lost so.
-class Contention {
- public:
-  [[nodiscard]] bool is_severe() const { return lost_seconds_ > kSevere; }
-
-  /// `steps` counts a round's arcs and due vertices.
-  void note(std::size_t steps, double seconds) {
-    constexpr double kSlowestStep = 40e-9;
-    // Threads are tried again once this share of the time spent without them has made up for the loss.
-    constexpr double kRepaid = 0.2;
-    lost_seconds_ += is_severe() ? -kRepaid * seconds : seconds - kSlowestStep * static_cast<double>(steps);
-    lost_seconds_ = std::max(lost_seconds_, -kMostCredit);
-  }
-
- private:
-  static constexpr double kSevere = 2e-3;
-  /// Enough that a single hiccup changes nothing.
-  static constexpr double kMostCredit = 15e-3;
-  double lost_seconds_ = -kMostCredit;
-};
+constexpr double kMostSecondsPerArc = 40e-9;
 
 template <class Weight>
 class Search {
@@ -79,7 +59,7 @@ class Search {
       expand_pieces();
 
       const Tally tally = take_tallies();
-      contention_.note(due_ + tally.arcs, clock.seconds());
+      contention_.note(clock.seconds(), kMostSecondsPerArc * static_cast<double>(due_ + tally.arcs));
       due_ = count_listed() + unlisted_;
       if (due_ == 0) return;
       const bool is_wasteful = 3 * tally.repeats > tally.vertices;
