@@ -81,13 +81,18 @@ class Recorder {
 
   [[nodiscard]] Json check(const Task& total, const Task& compute) const {
     std::optional<double> error;
+    std::size_t tied = 0;
     for (const Task* task : {&total, &compute}) {
-      for (const Measurement& each : task->processes) error = std::max(error.value_or(0), each.error);
+      for (const Measurement& each : task->processes) {
+        error = std::max(error.value_or(0), each.error);
+        tied = std::max(tied, each.ties);
+      }
     }
     const Accuracy& accuracy = planned_.workload->accuracy;
     return {{"precision", accuracy.precision},
             {"tolerance", accuracy.tolerance},
             {"ties", accuracy.ties},
+            {"tied", error ? Json(tied) : Json()},
             {"against", error ? Json(planned_.checked_against) : Json()},
             {"error", error && std::isfinite(*error) ? Json(*error) : Json()}};
   }

@@ -12,6 +12,8 @@ struct Verdict {
   double error = 0;
   /// Names the first wrong element and counts the rest.
   std::optional<std::string> fault{};
+  /// Elements that pass only by the workload's rule for ties.
+  std::size_t ties = 0;
 };
 
 /// Compares every element of every result. Floating-point ones may be off by a relative `tolerance`; NaN

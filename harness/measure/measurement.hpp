@@ -21,6 +21,7 @@ struct Measurement {
   /// Empty if every checked answer was right.
   std::string fault;
   double error = 0;
+  std::size_t ties = 0;
   Json result;
 
   std::vector<double> seconds;
@@ -38,7 +39,7 @@ struct Measurement {
   unsigned sm_mhz = 0;
   unsigned memory_mhz = 0;
 };
-WARPMARK_JSON_FIELDS(Measurement, fault, error, result, seconds, h2d, d2h, host_stages, setup_seconds,
+WARPMARK_JSON_FIELDS(Measurement, fault, error, ties, result, seconds, h2d, d2h, host_stages, setup_seconds,
                      sampling_seconds, timer, throttled, sm_mhz, memory_mhz)
 
 }  // namespace warpmark

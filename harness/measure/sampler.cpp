@@ -105,6 +105,7 @@ class Sampler {
     // one of the two.
     poison_ = poison_ == std::byte{0xff} ? std::byte{0xfe} : std::byte{0xff};
     found_.error = std::max(found_.error, verdict.error);
+    found_.ties = std::max(found_.ties, verdict.ties);
     found_.fault = verdict.fault.value_or("");
     return !verdict.fault;
   }
