@@ -75,7 +75,7 @@ void Series::read_from(std::size_t first, std::span<float> curves) const {
 }
 
 void Series::for_each_block(const std::function<void(std::size_t, std::span<const float>)>& visit) const {
-  constexpr std::size_t kBlockSamples = std::size_t{1} << 19;
+  constexpr std::size_t kBlockSamples = std::size_t{1} << 22;
   const std::size_t step = std::min(voxels(), round_up(divide_up(kBlockSamples, frames()), granule()));
   std::vector<float> block(step * frames());
   for (std::size_t first = 0; first < voxels(); first += step) {

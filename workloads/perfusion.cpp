@@ -12,7 +12,7 @@ namespace warpmark::perfusion {
 namespace {
 
 constexpr double kTolerance = 1e-4;
-constexpr double kMostCubes = 1 << 14;
+constexpr std::size_t kMostCubes = 1 << 14;
 constexpr std::array<const char*, 4> kMapNames{"cbf", "cbv", "mtt", "tmax"};
 
 /// Under `overlapped` two chunks are in flight, so a GPU variant's calls take two slots in turn.
@@ -87,15 +87,15 @@ class Perfusion : public Problem {
                         : supply_ == Supply::shared    ? 2 * frames * lags
                         : model.method == Method::csvd ? 3 * fft
                                                        : 4 * frames * frames * frames / 3;
-    if (supply_ == Supply::blended) operations += 2 * frames * count_cubes(scan_.grid);
+    if (supply_ == Supply::blended) operations += 2 * frames * static_cast<double>(count_cubes(scan_.grid));
     const auto voxels = static_cast<double>(scan_.voxels);
     return {.bytes = static_cast<double>(layout.bytes()), .operations = voxels * operations, .units = voxels};
   }
 
-  void run_on_host(Context& context, auto find_traits, auto deconvolve) const {
+  void run_on_host(Context& context, auto pick, auto deconvolve) const {
     if (searches_) {
-      find_traits(scan(context), context[traits_].data());
-      choose(context);
+      pick(scan(context), context[traits_].data(), context[picks_]);
+      average(context);
     }
     deconvolve(scan(context), aifs(context, context, host_sites(context)), maps<Maps>(context));
   }
@@ -126,7 +126,7 @@ class Perfusion : public Problem {
                                   2 * static_cast<double>(host_sites(context).size()));
     const auto samples = std::max<std::size_t>(64, static_cast<std::size_t>(kMostReferenceOperations / each));
     if (scan_.voxels <= samples) return std::nullopt;
-    run_on_host(context, cpu_traits, cpu);
+    run_on_host(context, cpu_picks, cpu);
     const datasets::RandomField choice(0, 0);
     std::vector<std::size_t> voxels(samples);
     for (std::size_t i = 0; i < samples; ++i) voxels[i] = choice.bits(i) % scan_.voxels;
@@ -143,13 +143,14 @@ class Perfusion : public Problem {
 
   [[nodiscard]] Verdict check(const HostArrays& got, const HostArrays& expected,
                               double tolerance) const override {
-    if (searches_ && !std::ranges::equal(got[arteries_], expected[arteries_])) {
+    if (searches_ && !(std::ranges::equal(got[picks_], expected[picks_]) &&
+                       std::ranges::equal(got[arteries_], expected[arteries_]))) {
       return {.error = HUGE_VAL, .fault = "other voxels were taken for arteries than the reference takes"};
     }
     const std::span<const Site> sites = sites_ ? expected[*sites_] : std::span<const Site>();
     const Judgement judgement = judge(scan(got), aifs(got, expected, sites), maps<ConstMaps>(got),
                                       maps<ConstMaps>(expected), tolerance);
-    return {.error = judgement.error, .fault = judgement.fault};
+    return {.error = judgement.error, .fault = judgement.fault, .ties = judgement.ties};
   }
 
   [[nodiscard]] Json recorded_result(const HostArrays& arrays) const override {
@@ -191,16 +192,19 @@ class Perfusion : public Problem {
 
  private:
   void declare_search() {
-    const double cubes = supply_ == Supply::blended ? count_cubes(scan_.grid) : 0;
+    const std::size_t cubes = supply_ == Supply::blended ? count_cubes(scan_.grid) : 0;
     if (cubes > kMostCubes) {
       throw InputError(
           "{}: it takes {} cubes of {} mm to tile it, and aif=local allows {}; check the voxel size", name_,
           cubes, kCubeSide, kMostCubes);
     }
-    const auto sites = static_cast<std::size_t>(cubes);
-    traits_ = layout.output<Traits>("traits", scan_.voxels);
-    arteries_ = layout.output<float>("arteries", (sites + 1) * artery_pitch(scan_.model.frames));
-    if (sites > 0) sites_ = layout.output<Site>("sites", sites);
+    if (scan_.voxels >= kMostRankedVoxels)
+      throw InputError("{}: it is too large to search; give --set aif=FILE", name_);
+    traits_ = layout.scratch<Traits>("traits", scan_.voxels);
+    tallies_ = layout.device_scratch<Tally>("tallies", cubes + 1);
+    picks_ = layout.output<Picks>("picks", cubes + 1);
+    arteries_ = layout.output<float>("arteries", (cubes + 1) * artery_pitch(scan_.model.frames));
+    if (cubes > 0) sites_ = layout.output<Site>("sites", cubes);
   }
 
   [[nodiscard]] std::span<Site> host_sites(Context& context) const {
@@ -229,11 +233,11 @@ class Perfusion : public Problem {
                 std::ranges::count_if(sites, [](const Site& site) { return site.share > 0; }))};
   }
 
-  void choose(Context& context) const {
+  void average(Context& context) const {
     Scan on_host = scan_;
     on_host.signal = context.host(signal_).data();
-    if (choose_arteries(on_host, smooth_, context.host(traits_), context.host(arteries_),
-                        host_sites(context)))
+    if (average_arteries(on_host, smooth_, context.host(picks_), context.host(arteries_),
+                         host_sites(context)))
       return;
     throw InputError("{}: no voxel's curve looks like an artery's; check signal=, or give --set aif=FILE",
                      name_);
@@ -241,9 +245,10 @@ class Perfusion : public Problem {
 
   Launch start_on_device(Context& context) const {
     if (searches_) {
-      cuda_traits(scan(context), context[traits_].data(), context.stream());
-      context.to_host(traits_);
-      context.stage("arteries", [&] { choose(context); });
+      cuda_picks(scan(context), context[traits_].data(), context[tallies_].data(), context[picks_],
+                 context.stream());
+      context.to_host(picks_);
+      context.stage("arteries", [&] { average(context); });
       context.to_device(arteries_);
       if (sites_) context.to_device(*sites_);
     }
@@ -271,6 +276,8 @@ class Perfusion : public Problem {
   std::array<Array<float>, kMapNames.size()> maps_;
   Array<Status> status_;
   Array<Traits> traits_;
+  Array<Tally> tallies_;
+  Array<Picks> picks_;
   Array<float> arteries_;
   std::optional<Array<Site>> sites_;
   std::optional<Array<float>> field_;
@@ -288,10 +295,10 @@ const Registration registration({
     .make = make_problem<Perfusion>,
     .variants = {cpu_variant<Perfusion>("reference",
                                         [](const Perfusion& p, Context& c) {
-                                          p.run_on_host(c, reference_traits, reference);
+                                          p.run_on_host(c, reference_picks, reference);
                                         }),
                  cpu_variant<Perfusion>("cpu", [](const Perfusion& p,
-                                                  Context& c) { p.run_on_host(c, cpu_traits, cpu); }),
+                                                  Context& c) { p.run_on_host(c, cpu_picks, cpu); }),
                  gpu_variant<Perfusion>("cuda", [](const auto& p, Context& c) { p.run_cuda(c); }),
                  gpu_variant<Perfusion>("cublas", [](const auto& p, Context& c) { p.run_cublas(c); }),
                  gpu_variant<Perfusion>("cufft", [](const auto& p, Context& c) { p.run_cufft(c); })},

@@ -196,16 +196,14 @@ void open_aif(const std::filesystem::path& path, const datasets::Shape& scan_sha
 
 /// Null if the curve will do.
 const char* fault_of_aif(Conversion conversion, std::span<const float> samples) {
-  constexpr double kLeastAreaShare = 1e-3;
   conversion.background = -HUGE_VALF;
   const Curve curve(conversion, samples);
   if (curve.status == Status::flat) return "is flat";
   if (curve.status == Status::dropout)
     return "has a sample of 0 or less; with signal=mr it must be an MR signal too";
-  const double size = curve.absolute_sum();
-  if (size < 1 / datasets::kLargestSample || size > kMostFrames * datasets::kLargestSample)
-    return "is out of range";
-  return curve.area() > kLeastAreaShare * size ? nullptr : "has no positive area, so it holds no bolus";
+  if (!curve.has_bolus()) return "has no positive area, so it holds no bolus";
+  // Only text can hold such a number by now.
+  return std::ranges::max(samples) > datasets::kLargestSample ? "is out of range" : nullptr;
 }
 
 /// A masked voxel needs no AIF.
@@ -357,6 +355,7 @@ void open_files(Request& request) {
       throw InputError("{}: the AIF {}", request.files.at("aif").string(), fault);
     }
   }
+  request.params["threshold"] = scan_of(request).model.threshold;
   request.opened = std::move(opened);
 }
 

@@ -80,7 +80,14 @@ inline bool needs_field(const Aifs& aifs) {
   return aifs.supply == Supply::blended || (aifs.supply == Supply::per_voxel && changes);
 }
 
-void cuda_traits(const Scan& scan, Traits* traits, Stream stream);
+/// Device scratch for the search of one region: a histogram for each byte of the peaks, and the best so far.
+struct Tally {
+  unsigned counts[4][256];
+  Picks picks;
+};
+
+void cuda_picks(const Scan& scan, Traits* traits, Tally* tallies, std::span<Picks> picks, Stream stream);
+
 /// Converts, smooths or blends the AIFs as need be. `field` has room for a curve for each voxel.
 ReadyAifs cuda_prepare_aifs(const Scan& scan, const Aifs& aifs, float* field, const Workspace& workspace,
                             Stream stream);

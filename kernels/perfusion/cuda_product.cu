@@ -1,7 +1,7 @@
 // `ssvd` and `csvd` with a shared AIF: one matrix product with the pseudo-inverse, on the tensor cores.
 //
 // A warp loads its voxels' curves straight into the registers that the tensor cores read, converts them
-// there, and runs through the lags eight at a time, keeping only the peaks. So the signal is read once and k
+// there, and runs through the lags a few at a time, keeping only the peaks. So the signal is read once and k
 // is never stored. The pseudo-inverse comes from L1; a circulant one repeats along its diagonals and takes a
 // few tiles.
 #include "kernels/perfusion/cuda.hpp"
@@ -12,6 +12,16 @@ namespace warpmark::perfusion {
 namespace {
 
 constexpr int kThreads = 128;
+/// Tiles of lags that are multiplied together. Operands in local memory need more to be worth a load.
+__host__ __device__ constexpr int lag_group_for(int tiles) { return tiles <= kMostUnrolledTiles ? 2 : 4; }
+
+constexpr int kTagMask = 7;
+
+/// Puts a value's place in its group into its last bits, so that a plain maximum finds both.
+__device__ __forceinline__ float tagged(float value, int place) {
+  return __int_as_float((__float_as_int(value) & ~kTagMask) | (kTagMask - place));
+}
+__device__ __forceinline__ int tag_of(float value) { return kTagMask - (__float_as_int(value) & kTagMask); }
 
 /// The pseudo-inverse of a circulant matrix is circulant. One block finds its first column, in double
 /// precision.
@@ -76,7 +86,7 @@ struct Scalars {
 struct Table {
   Scalars* scalars;
   Fragment* fragments;
-  int frame_tiles, lag_tiles;
+  int lag_tiles;
   int origin, down, across;
 };
 
@@ -110,13 +120,14 @@ __global__ void pack(Model model, const float* aif, const float* inverse, Table 
 }
 
 /// Two groups of 16 voxels halve the traffic in fragments, where the registers allow it.
-constexpr int groups_for(int tiles) { return tiles <= 6 ? 2 : 1; }
+__host__ __device__ constexpr int groups_for(int tiles) { return tiles <= 6 ? 2 : 1; }
 
 template <int Tiles>
 __global__ void __launch_bounds__(kThreads, Tiles <= 4 ? 4 : 3) multiply(Scan scan, Maps maps, Table table) {
   using Curve = QuadCurve<Tiles, false>;
   constexpr int kGroups = groups_for(Tiles);
   constexpr int kCurves = 2 * kGroups;
+  constexpr int kLagGroup = lag_group_for(Tiles);
   const int lane = threadIdx.x % 32;
   const int tiles = Curve::count_tiles(scan.model.frames);
   const std::size_t warp = (std::size_t{blockIdx.x} * kThreads + threadIdx.x) / 32;
@@ -145,24 +156,35 @@ __global__ void __launch_bounds__(kThreads, Tiles <= 4 ? 4 : 3) multiply(Scan sc
 
   Peak peaks[kCurves];
   const Fragment* fragments = table.fragments + 32 * table.origin + lane;
-#pragma unroll 2
-  for (int lag_tile = 0; lag_tile < table.lag_tiles; ++lag_tile, fragments += 32 * table.across) {
-    Product k[kGroups];
+  for (int first = 0; first < table.lag_tiles;
+       first += kLagGroup, fragments += 32 * kLagGroup * table.across) {
+    Product k[kLagGroup][kGroups];
 #pragma unroll Curve::kUnroll
     for (int tile = 0; tile < tiles; ++tile) {
-      const Fragment fragment = Fragment::load(fragments + 32 * tile * table.down);
 #pragma unroll
-      for (int group = 0; group < kGroups; ++group) k[group].add(operand[group][tile], fragment);
+      for (int i = 0; i < kLagGroup; ++i) {
+        const Fragment fragment = Fragment::load(fragments + 32 * (tile * table.down + i * table.across));
+#pragma unroll
+        for (int group = 0; group < kGroups; ++group) k[i][group].add(operand[group][tile], fragment);
+      }
     }
 #pragma unroll
-    for (int i = 0; i < 2 * kCurves; ++i)
-      peaks[i / 2].offer(k[i / 4][i % 4], lag_tile * kTileColumns + i % 2);
+    for (int c = 0; c < kCurves; ++c) {
+      float best = tagged(k[0][c / 2][c % 2 * 2], 0);
+#pragma unroll
+      for (int i = 1; i < 2 * kLagGroup; ++i)
+        best = fmaxf(best, tagged(k[i / 2][c / 2][c % 2 * 2 + i % 2], i));
+      peaks[c].offer(best, first);
+    }
   }
 
   Peak peak;
 #pragma unroll
   for (int c = 0; c < kCurves; ++c) {
-    peaks[c].lag += lane % kQuad * 2;
+    // One tag for all, halfway up, lets equal peaks tie and leaves no bias.
+    const int place = tag_of(peaks[c].value);
+    peaks[c] = {tagged(peaks[c].value, kTagMask / 2),
+                (peaks[c].lag + place / 2) * kTileColumns + lane % kQuad * 2 + place % 2};
     const Peak of_curve = peaks[c].template of_team<kQuad>();
     if (lane % kQuad == c) peak = of_curve;
   }
@@ -177,11 +199,11 @@ template <int Tiles>
 void launch(const Job& job, const Workspace& workspace, Stream stream) {
   const Model& model = job.scan.model;
   const int frame_tiles = Tiles <= kMostUnrolledTiles ? Tiles : divide_up(model.frames, kTileFrames);
-  const int lag_tiles = divide_up(model.lags(), kTileColumns);
+  const int lag_tiles = round_up(divide_up(model.lags(), kTileColumns), lag_group_for(Tiles));
   const bool circulant = model.method == Method::csvd;
   const Table table{.scalars = workspace.fragments<Scalars>(),
                     .fragments = workspace.fragments<Fragment>() + 32,
-                    .frame_tiles = frame_tiles,
+
                     .lag_tiles = lag_tiles,
                     .origin = circulant ? 2 * (frame_tiles - 1) : 0,
                     .down = circulant ? -2 : 1,

@@ -138,10 +138,7 @@ __device__ __forceinline__ void transform_back(const Plan& plan, int frames, con
       const CurveTile ratio[2] = {ratios[tile][0], ratios[tile][1]};
 #pragma unroll
       for (int i = 0; i < 2 * kLagGroup; ++i) {
-        const Fragment fragment = Fragment::load(fragments + 32 * i);
-        mma(sums[i / 2][i % 2], ratio[i % 2].low, fragment.high);
-        mma(sums[i / 2][i % 2], ratio[i % 2].high, fragment.low);
-        mma(sums[i / 2][i % 2], ratio[i % 2].high, fragment.high);
+        add_product(sums[i / 2][i % 2], ratio[i % 2], Fragment::load(fragments + 32 * i));
       }
     }
 #pragma unroll
@@ -184,19 +181,21 @@ __global__ void __launch_bounds__(kThreads, Tiles == 8 || Tiles == 12 ? 2 : 3)
 #pragma unroll
   for (int c = 0; c < 2; ++c) {
     auto& [a, t] = loaded[c];
-    a.convert({});
+    a.scale();
     aif.set(c, a, tiles);
     t.convert(model.conversion);
     tissue.set(c, t, tiles);
-    if (mine == c) status = t.status, area_ratio = t.area / a.area, unit = t.unit / a.unit;
+    if (mine == c)
+      status = t.status, area_ratio = __fdividef(t.area, a.area), unit = __fdividef(t.unit, a.unit);
   }
 
-  // A bin that is weak beside the strongest so far is weak beside the strongest of all. Bin 0 starts each
-  // lane.
+  // A bin that is weak beside the strongest so far is weak beside the strongest of all.
   float strongest[2] = {0, 0};
   const auto squared_cut = [&](int rung) { return static_cast<float>(model.cut(rung) * model.cut(rung)); };
-  const float lowest_cut = squared_cut(0);
+  // Rounding must not lose a bin here that is kept below.
+  const float lowest_cut = 0.99F * squared_cut(0);
   int octets = 1;
+
   for (int octet = 0; octet * kTileColumns <= model.frames; ++octet) {
     Spectrum h;
     transform<Tiles>(plan, octet, tiles, [&](int tile, int part, const Fragment& fragment) {
@@ -205,7 +204,7 @@ __global__ void __launch_bounds__(kThreads, Tiles == 8 || Tiles == 12 ? 2 : 3)
 #pragma unroll
     for (int i = 0; i < 4; ++i) {
       strongest[i / 2] = fmaxf(strongest[i / 2], h.power(i));
-      if (h.power(i) > 0.99F * lowest_cut * strongest[i / 2]) octets = octet + 1;
+      if (h.power(i) > lowest_cut * strongest[i / 2]) octets = octet + 1;
     }
   }
   strongest[0] = team_max<kQuad>(strongest[0]);
@@ -214,12 +213,13 @@ __global__ void __launch_bounds__(kThreads, Tiles == 8 || Tiles == 12 ? 2 : 3)
 
   // By tile of 16 bins, and part. It lives in L1, as local memory.
   CurveTile ratios[Tiles + 1][2];
+  const float headroom = __fdividef(0x1p-10F, model.frames);
   Peak answer;
   bool settled = status != Status::valid;
   for (int rung = 0; rung < model.rungs() && !__all_sync(kWholeWarp, settled); ++rung) {
     const float cut[2] = {squared_cut(rung) * strongest[0], squared_cut(rung) * strongest[1]};
     // A tissue's bins are below 2^25 N and a kept AIF bin is above the cut, so this keeps ratios below 2^15.
-    const float gain[2] = {sqrtf(cut[0]) * 0x1p-10F / model.frames, sqrtf(cut[1]) * 0x1p-10F / model.frames};
+    const float gain[2] = {cut[0] * rsqrtf(cut[0]) * headroom, cut[1] * rsqrtf(cut[1]) * headroom};
     int used_octets = 1;
     for (int tile = 0; 2 * tile < octets; ++tile) {
       CurveTile ratio[2]{};

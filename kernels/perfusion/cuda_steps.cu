@@ -1,4 +1,4 @@
-// The steps around deconvolution: finding and preparing AIFs, and what the library baselines need before and
+// The steps around deconvolution: preparing AIFs, and what the library baselines need before and
 // after the library. Eight lanes share a curve, except in the blend.
 #include "kernels/perfusion/cuda.hpp"
 #include "kernels/perfusion/team.cuh"
@@ -10,41 +10,13 @@ namespace {
 constexpr int kLanes = 8;
 using Octet = Team<kLanes>;
 
-template <class Real>
-__device__ Survey<Real> survey_of(const Conversion& conversion, const float* curve, int frames, int lane) {
-  Survey<Real> survey(conversion, curve[0]);
-  survey.template take_all<kLanes>(curve, frames, lane);
-  return survey;
-}
-
-__global__ void find_traits(Scan scan, Traits* traits) {
-  const Octet team(scan.voxels);
-  const float* curve = scan.curve(team.index);
-  const auto survey = survey_of<double>(scan.model.conversion, curve, scan.model.frames, team.lane);
-  const Converter<double> converter = survey.converter<kLanes>();
-  double peak = -HUGE_VAL;
-  double sum = 0;
-  double positive = 0;
-  double moment = 0;
-  for (int n = team.lane; n < scan.model.frames; n += kLanes) {
-    const double c = converter(curve[n]);
-    peak = max(peak, c);
-    sum += c;
-    positive += max(c, 0.0);
-    moment += n * max(c, 0.0);
-  }
-  const Traits found = traits_of(survey.status<kLanes>(), team_max<kLanes>(peak), team_sum<kLanes>(sum),
-                                 team_sum<kLanes>(positive), team_sum<kLanes>(moment));
-  if (team.exists && team.lane == 0) traits[team.index] = found;
-}
-
 /// `ssvd` gets double precision, because close singular values magnify an error in the matrix.
 template <class Real>
 __global__ void convert_aifs(Aifs aifs, int frames, std::size_t count, float* ready) {
   const Octet team(count);
   const float* curve = aifs.curves + team.index * frames;
   const auto converter =
-      survey_of<Real>(aifs.conversion, curve, frames, team.lane).template converter<kLanes>();
+      Survey<Real>::template of<kLanes>(aifs.conversion, curve, frames, team.lane).converter();
   for (int n = team.lane; n < frames && team.exists; n += kLanes) {
     Real c = converter(curve[n]);
     if (aifs.smooth && n > 0 && n + 1 < frames)
@@ -108,9 +80,9 @@ __global__ void pad(Conversion conversion, const float* curves, int frames, std:
                     float* rows, Summary* summaries) {
   const Octet team(count);
   const float* curve = curves + team.index * frames;
-  const auto survey = survey_of<float>(conversion, curve, frames, team.lane);
-  const Converter<float> converter = survey.converter<kLanes>();
-  const Status status = survey.status<kLanes>();
+  const auto survey = Survey<float>::of<kLanes>(conversion, curve, frames, team.lane);
+  const Converter<float> converter = survey.converter();
+  const Status status = survey.status();
   float area = 0;
   for (int n = team.lane; n < length && team.exists; n += kLanes) {
     const float c = n < frames ? converter(curve[n]) : 0;
@@ -156,10 +128,6 @@ void launch_teams(auto kernel, std::size_t count, Stream stream, auto... argumen
 }
 
 }  // namespace
-
-void cuda_traits(const Scan& scan, Traits* traits, Stream stream) {
-  launch_teams(find_traits, scan.voxels, stream, scan, traits);
-}
 
 ReadyAifs cuda_prepare_aifs(const Scan& scan, const Aifs& aifs, float* field, const Workspace& workspace,
                             Stream stream) {

@@ -18,7 +18,7 @@ __host__ __device__ int pitch_of(int frames) { return frames | 1; }
 constexpr int kMostWarps = kMostFrames / 32;
 
 /// Shared memory without the matrix, in doubles.
-__host__ __device__ int vector_doubles(int frames) { return 2 * kMostWarps + 6 * frames; }
+__host__ __device__ int vector_doubles(int frames) { return kMostWarps + 9 * frames; }
 
 /// Reciprocal to about 1e-15, for numbers that are far from overflow and underflow.
 __device__ __forceinline__ double reciprocal(double x) {
@@ -28,108 +28,130 @@ __device__ __forceinline__ double reciprocal(double x) {
   return fma(guess, fma(error, error, error), guess);
 }
 
-__device__ __forceinline__ void subtract_outer(double* __restrict__ column, const double2* __restrict__ pairs,
-                                               int first, int frames, double v, double w) {
-  const int pitch = pitch_of(frames);
-#pragma unroll 8
-  for (int j = first; j < frames; ++j)
-    column[j * pitch] = fma(-pairs[j].x, w, fma(-pairs[j].y, v, column[j * pitch]));
-}
-
 template <bool InShared>
 class Solver {
  public:
   __device__ Solver(int frames, double* shared, std::byte* scratch)
       : frames_(frames),
         pitch_(pitch_of(frames)),
-        partial_(reinterpret_cast<double2*>(shared)),
-        pairs_(partial_ + kMostWarps),
-        band_(pairs_ + frames),
+        partial_(shared),
+        pairs_(reinterpret_cast<double2*>(shared + kMostWarps)),
+        band_(pairs_ + 2 * frames),
         beta_(reinterpret_cast<double*>(band_ + frames)),
-        vector_(beta_ + frames),
+        aif_(beta_ + frames),
+        vector_(aif_ + frames),
         steps_(reinterpret_cast<double2*>(scratch)),
         matrix_(InShared ? vector_ + frames : reinterpret_cast<double*>(steps_ + 2 * kPoles * frames)) {}
 
-  /// Each thread gives its own frame of both curves, or zeros. Only the first warp may read `residue` after.
-  __device__ void solve(double aif, double tissue, double threshold, const Poles& poles) {
-    const double scale = 1 / block_sum(fabs(aif), 0).x;
+  /// For the whole block.
+  __device__ void factorise(const float* aif, double threshold) {
+    double size = 0;
+    for (int n = threadIdx.x % 32; n < frames_; n += 32) size += fabs(aif[n]);
+    scale_ = 1 / team_sum<32>(size);
     __syncthreads();
-    tridiagonalise(form_normal_equations(aif * scale, tissue * scale));
-    const double cut = place_cut(threshold * threshold * top_eigenvalue());
-    if (threadIdx.x >= 32) return;
-    sum_poles(cut, poles[threadIdx.x]);
-    reflect_back();
+    if (threadIdx.x < frames_) aif_[threadIdx.x] = aif[threadIdx.x] * scale_;
+    __syncthreads();
+    // Each diagonal of G is a running sum, from its lower end.
+    double entry = 0;
+    for (int n = 0, offset = threadIdx.x; n + offset < frames_; ++n) {
+      entry += aif_[n] * aif_[n + offset];
+      const int j = frames_ - 1 - n;
+      matrix_[j * pitch_ + j - offset] = matrix_[(j - offset) * pitch_ + j] = entry;
+    }
+    tridiagonalise();
+    const double wanted = threshold * threshold * top_eigenvalue();
+    if (threadIdx.x < 32) cut_ = place_cut(wanted);
   }
 
-  __device__ double residue(int lag) const { return vector_[lag]; }
-
-  /// Holds one barrier, and needs another before the next call.
-  __device__ double2 block_sum(double x, double y) const {
-    const double2 of_warp{team_sum<32>(x), team_sum<32>(y)};
-    if (threadIdx.x % 32 == 0) partial_[threadIdx.x / 32] = of_warp;
-    __syncthreads();
-    double2 sum = partial_[0];
-    for (unsigned warp = 1; warp < blockDim.x / 32; ++warp)
-      sum = {sum.x + partial_[warp].x, sum.y + partial_[warp].y};
-    return sum;
+  /// For the first warp. Returns k, of which a lane may read the lags that equal it modulo 32.
+  __device__ const double* solve(auto&& tissue_at, const Pole& pole) {
+    double* tissue = &pairs_->x;
+    for (int n = threadIdx.x; n < frames_; n += 32) tissue[n] = tissue_at(n) * scale_;
+    __syncwarp();
+    for (int i = threadIdx.x; i < frames_; i += 32) {
+      double sum = 0;
+      for (int n = 0; n + i < frames_; ++n) sum += aif_[n] * tissue[n + i];
+      vector_[i] = sum;
+    }
+    for (int k = 0; k + 1 < frames_; ++k) reflect(k);
+    __syncwarp();
+    sum_poles(pole);
+    for (int k = frames_ - 2; k >= 0; --k) reflect(k);
+    return vector_;
   }
 
  private:
-  /// Each diagonal of G is a running sum, from its lower end. Returns the thread's element of A'c.
-  __device__ double form_normal_equations(double aif, double tissue) {
-    const int i = threadIdx.x;
-    if (i < frames_) pairs_[i] = {aif, tissue};
-    __syncthreads();
-    double entry = 0;
-    double right = 0;
-    for (int n = 0; n + i < frames_; ++n) {
-      entry += pairs_[n].x * pairs_[n + i].x;
-      right += pairs_[n].x * pairs_[n + i].y;
-      const int j = frames_ - 1 - n;
-      matrix_[j * pitch_ + j - i] = matrix_[(j - i) * pitch_ + j] = entry;
+  /// A reflection takes v w' + p v' from the matrix, where w differs from p by a multiple of v.
+  struct Update {
+    /// Every row's v and p.
+    const double2* pairs;
+    /// Of the thread's column.
+    double v, w;
+
+    __device__ __forceinline__ double apply(int row, double entry) const {
+      const double2 pair = pairs[row];
+      return fma(-pair.x, w, fma(-pair.y, v, entry));
     }
-    __syncthreads();
-    return right;
+  };
+
+  /// Updates `Rows` rows of the thread's column, and adds to x'x and to x' times the column. All loads come
+  /// first, because the compiler cannot tell that a store leaves them alone.
+  template <int Rows>
+  __device__ __forceinline__ void update_rows(int first, const Update& update, const double* x,
+                                              double2 (&sums)[2]) {
+    double* column = matrix_ + first * pitch_ + threadIdx.x;
+    double entries[Rows];
+#pragma unroll
+    for (int j = 0; j < Rows; ++j) {
+      entries[j] = update.apply(first + j, column[j * pitch_]);
+      sums[j % 2] = {fma(x[first + j], x[first + j], sums[j % 2].x),
+                     fma(x[first + j], entries[j], sums[j % 2].y)};
+    }
+#pragma unroll
+    for (int j = 0; j < Rows; ++j) column[j * pitch_] = entries[j];
   }
 
-  /// Leaves the reflections I - beta v v' in the rows of the matrix, and the reflected `right` in `vector_`.
-  __device__ void tridiagonalise(double right) {
+  /// Leaves the reflections I - beta v v' in the rows. One pass applies a reflection and multiplies by the
+  /// next.
+  __device__ void tridiagonalise() {
     const int i = threadIdx.x;
-    for (int k = 0; k + 1 < frames_; ++k) {
+    if (i < frames_) pairs_[i] = {};
+    Update update{pairs_, 0, 0};
+    __syncthreads();
+    for (int k = 0; k < frames_; ++k) {
       double* row = matrix_ + k * pitch_;
-      const bool active = i > k && i < frames_;
+      double2* next_pairs = pairs_ + (k + 1) % 2 * frames_;
+      if (i >= k && i < frames_) row[i] = update.apply(k, row[i]);
+      if (i == k) band_[k] = {row[k], 0};
+      __syncthreads();
       double v = 0;
       double p = 0;
       double beta = 0;
-      if (active) {
-        double2 even{};
-        double2 odd{};
+      if (i > k && i < frames_) {
+        double2 sums[2]{};
         int j = k + 1;
-#pragma unroll 4
-        for (; j + 1 < frames_; j += 2) {
-          even = {fma(row[j], row[j], even.x), fma(row[j], matrix_[j * pitch_ + i], even.y)};
-          odd = {fma(row[j + 1], row[j + 1], odd.x), fma(row[j + 1], matrix_[(j + 1) * pitch_ + i], odd.y)};
-        }
-        if (j < frames_) even = {fma(row[j], row[j], even.x), fma(row[j], matrix_[j * pitch_ + i], even.y)};
-        const double square = even.x + odd.x;
+        for (; j + 8 <= frames_; j += 8) update_rows<8>(j, update, row, sums);
+        if (j + 4 <= frames_) update_rows<4>(j, update, row, sums), j += 4;
+        if (j + 2 <= frames_) update_rows<2>(j, update, row, sums), j += 2;
+        if (j < frames_) update_rows<1>(j, update, row, sums);
+        const double square = sums[0].x + sums[1].x;
         const double norm = square > kNegligible ? copysign(square * rsqrt(square), row[k + 1]) : 0;
         beta = square > kNegligible ? reciprocal(fma(norm, row[k + 1], square)) : 0;
         v = row[i] + (i == k + 1 ? norm : 0);
-        p = beta * fma(norm, row[pitch_ + i], even.y + odd.y);
-        pairs_[i] = {v, p};
-        if (i == k + 1) band_[k] = {row[k], -norm}, beta_[k] = beta;
+        p = beta * fma(norm, row[pitch_ + i], sums[0].y + sums[1].y);
+        next_pairs[i] = {v, p};
+        if (i == k + 1) band_[k].y = -norm, beta_[k] = beta;
       }
-      const double2 dots = block_sum(v * p, v * right);
-      if (active) {
-        right -= beta * dots.y * v;
-        if (i == k + 1) row[i] = v;
-        subtract_outer(matrix_ + i, pairs_, k + 1, frames_, v, p - beta * dots.x * v);
+      if (i / 32 >= k / 32) {
+        const double of_warp = team_sum<32>(v * p);
+        if (i % 32 == 0) partial_[i / 32] = of_warp;
       }
       __syncthreads();
+      double dot = 0;
+      for (unsigned warp = k / 32; warp < blockDim.x / 32; ++warp) dot += partial_[warp];
+      if (i == k + 1 && i < frames_) row[i] = v;
+      update = {next_pairs, v, p - beta * dot * v};
     }
-    if (i == frames_ - 1) band_[i] = {matrix_[i * pitch_ + i], 0};
-    if (i < frames_) vector_[i] = right;
-    __syncthreads();
   }
 
   /// Sturm's count of the eigenvalues below `x`.
@@ -159,9 +181,8 @@ class Solver {
     return low + width / 2;
   }
 
-  /// The first of a falling series of cuts that has no eigenvalue within the gap. Only for the first warp.
+  /// The first of a falling series of cuts that has no eigenvalue within the gap.
   __device__ double place_cut(double wanted) const {
-    if (threadIdx.x >= 32) return 0;
     const int count = count_below(wanted * (1 + kCutGap - 2 * kCutGap * threadIdx.x));
     const unsigned clear = __ballot_sync(kWholeWarp, count == __shfl_down_sync(kWholeWarp, count, 1));
     return wanted * (1 - 2 * kCutGap * (__ffs(clear) - 1));
@@ -169,14 +190,14 @@ class Solver {
 
   /// Each lane solves (T - cut * pole) x = b by elimination. Pivots keep the sign of their imaginary part, so
   /// none vanishes.
-  __device__ void sum_poles(double cut, const Pole& pole) {
+  __device__ void sum_poles(const Pole& pole) {
     double2* steps = steps_ + threadIdx.x;
     double2 m{};
     double2 y{};
     double above = 0;
     for (int n = 0; n < frames_; ++n) {
       const double2 entry = band_[n];
-      const double2 pivot{entry.x - cut * pole.real - above * m.x, -cut * pole.imaginary - above * m.y};
+      const double2 pivot{entry.x - cut_ * pole.real - above * m.x, -cut_ * pole.imaginary - above * m.y};
       const double scale = reciprocal(pivot.x * pivot.x + pivot.y * pivot.y);
       const double2 inverse{pivot.x * scale, -pivot.y * scale};
       const double2 rest{vector_[n] - above * y.x, -above * y.y};
@@ -215,24 +236,26 @@ class Solver {
     __syncwarp();
   }
 
-  __device__ void reflect_back() {
-    for (int k = frames_ - 2; k >= 0; --k) {
-      const double* v = matrix_ + k * pitch_;
-      const int first = k + 1 + ((threadIdx.x - k - 1) & 31);
-      double dot = 0;
-      for (int i = first; i < frames_; i += 32) dot += v[i] * vector_[i];
-      dot = beta_[k] * team_sum<32>(dot);
-      for (int i = first; i < frames_; i += 32) vector_[i] -= dot * v[i];
-    }
-    __syncwarp();
+  /// A lane touches only the elements that equal it modulo 32.
+  __device__ void reflect(int k) {
+    const double* v = matrix_ + k * pitch_;
+    const int first = k + 1 + ((threadIdx.x - k - 1) & 31);
+    double dot = 0;
+#pragma unroll 1
+    for (int i = first; i < frames_; i += 32) dot += v[i] * vector_[i];
+    dot = beta_[k] * team_sum<32>(dot);
+#pragma unroll 1
+    for (int i = first; i < frames_; i += 32) vector_[i] -= dot * v[i];
   }
 
   int frames_, pitch_;
-  double2* partial_;
+  double scale_ = 0, cut_ = 0;
+  double* partial_;
   double2* pairs_;
   /// The diagonal, and the element after it.
   double2* band_;
   double* beta_;
+  double* aif_;
   double* vector_;
   double2* steps_;
   double* matrix_;
@@ -245,39 +268,41 @@ __global__ void __launch_bounds__(kMostFrames)
   extern __shared__ double2 shared[];
   const Model& model = job.scan.model;
   const int frames = model.frames;
-  const int frame = threadIdx.x;
+  const int lane = threadIdx.x % 32;
+  const Pole pole = poles[lane];
   Solver<InShared> solver(frames, &shared->x,
                           scratch + blockIdx.x * Workspace::bytes_per_factorisation(frames));
+  if (job.aifs.stride == 0) solver.factorise(job.aifs.curves, model.threshold);
   for (std::size_t voxel = blockIdx.x; voxel < job.scan.voxels; voxel += gridDim.x) {
-    const double aif = frame < frames ? job.aifs.curve(voxel)[frame] : 0;
-    double tissue = voxel == threadIdx.x ? 1 : 0;
-    if (inverse == nullptr) {
-      const float* curve = job.scan.curve(voxel);
-      Survey<double> survey(model.conversion, curve[0]);
-      survey.take_all<32>(curve, frames, frame % 32);
-      if (const Status status = survey.status<32>(); status != Status::valid) {
-        if (frame == 0) store_voxel(model, job.maps, voxel, status, 0, 0, 0);
-        continue;
-      }
-      const Converter<double> converter = survey.converter<32>();
-      tissue = frame < frames ? converter(curve[frame]) : 0;
+    const float* curve = inverse != nullptr ? job.aifs.curves : job.scan.curve(voxel);
+    const float* aif = job.aifs.curve(voxel);
+    const auto survey = Survey<double>::of<32>(model.conversion, curve, frames, lane);
+    if (inverse == nullptr && survey.status() != Status::valid) {
+      if (threadIdx.x == 0) store_voxel(model, job.maps, voxel, survey.status(), 0, 0, 0);
+      continue;
     }
-    const double weight = trapezoid_weight(frame, frames);
-    const double2 areas = solver.block_sum(weight * tissue, weight * aif);
-    __syncthreads();
-    solver.solve(aif, tissue, model.threshold, poles);
-    if (frame >= 32) continue;
+    if (job.aifs.stride != 0) solver.factorise(aif, model.threshold);
+    if (threadIdx.x >= 32) continue;
+
+    const Converter<double> converter = survey.converter();
+    double tissue_area = 0;
+    double aif_area = 0;
+    const auto tissue_at = [&](int n) {
+      const double c = inverse == nullptr ? converter(curve[n]) : n == static_cast<int>(voxel);
+      tissue_area += trapezoid_weight(n, frames) * c;
+      aif_area += trapezoid_weight(n, frames) * aif[n];
+      return c;
+    };
+    const double* k = solver.solve(tissue_at, pole);
     Peak peak;
-    for (int lag = frame; lag < frames; lag += 32) {
-      const auto k = static_cast<float>(solver.residue(lag));
-      if (inverse != nullptr) inverse[voxel * frames + lag] = k;
-      peak.offer(k, lag);
+    for (int lag = lane; lag < frames; lag += 32) {
+      if (inverse != nullptr) inverse[voxel * frames + lag] = static_cast<float>(k[lag]);
+      peak.offer(static_cast<float>(k[lag]), lag);
     }
     peak = peak.of_team<32>();
-    if (inverse == nullptr && frame == 0) {
-      store_voxel(model, job.maps, voxel, Status::valid, peak.value, peak.lag,
-                  static_cast<float>(areas.x / areas.y));
-    }
+    const auto area_ratio = static_cast<float>(team_sum<32>(tissue_area) / team_sum<32>(aif_area));
+    if (inverse == nullptr && lane == 0)
+      store_voxel(model, job.maps, voxel, Status::valid, peak.value, peak.lag, area_ratio);
   }
 }
 

@@ -9,6 +9,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <type_traits>
 
 #include "kernels/runtime/portability.hpp"
 
@@ -16,6 +17,9 @@ namespace warpmark::perfusion {
 
 inline constexpr int kLeastFrames = 4;
 inline constexpr int kMostFrames = 512;
+
+/// An MR sample or an AIF below this counts as zero, which keeps every ratio within float32.
+inline constexpr float kLeastSample = 1e-12F;
 
 enum class Signal : std::uint8_t { concentration, ct, mr };
 enum class Method : std::uint8_t { ssvd, csvd, osvd };
@@ -38,7 +42,7 @@ WARPMARK_SHARED Status classify(const Conversion& conversion, float lowest, floa
     return Status::background;
   }
   if (lowest == highest) return Status::flat;
-  return conversion.signal == Signal::mr && lowest <= 0 ? Status::dropout : Status::valid;
+  return conversion.signal == Signal::mr && lowest < kLeastSample ? Status::dropout : Status::valid;
 }
 
 /// Turns one voxel's samples into concentrations. The baseline's mean is kept as the first sample plus a
@@ -57,6 +61,14 @@ class Converter {
     const Real change = (sample - first_) - rise_;
     if (!is_mr_) return change;
     const Real ratio = sample * per_level_;
+#ifdef __CUDA_ARCH__
+    if constexpr (std::is_same_v<Real, float>) {
+      // The hardware's logarithm has an absolute error, so near a ratio of 1 a series takes over.
+      const float s = __fdividef(change * per_level_, ratio + 1);
+      const float series = s * (2 + s * s * (2.0F / 3 + s * s * (2.0F / 5 + s * s * (2.0F / 7))));
+      return rate_ * (fabsf(s) < 0.15F ? series : __logf(ratio));
+    }
+#endif
     const Real rounded_away = ratio < 2 ? change * per_level_ - (ratio - 1) : 0;
     return rate_ * (std::log(ratio) + rounded_away);
   }

@@ -74,6 +74,12 @@ __device__ __forceinline__ void mma(Accumulator& c, const unsigned (&a)[4], cons
 #endif
 }
 
+__device__ __forceinline__ void add_product(Accumulator& sum, const CurveTile& a, const Fragment& b) {
+  mma(sum, a.low, b.high);
+  mma(sum, a.high, b.low);
+  mma(sum, a.high, b.high);
+}
+
 /// Tensor cores truncate when they add, so sums that will cancel keep their small terms apart.
 struct Product {
   Accumulator large{};
@@ -125,34 +131,33 @@ class QuadCurve {
     }
   }
 
-  /// Makes the values concentrations, scaled by a power of two to just above `kOperandScale`.
+  /// Makes a tissue's values concentrations, and scales them.
   __device__ __forceinline__ void convert(const Conversion& conversion) {
     Survey<float> survey(conversion, first_);
     for_each([&](float x, int, int) { survey.take(x); });
-    if (conversion.signal != Signal::concentration) {
+    float extremes[2];
+    if (conversion.signal == Signal::concentration) {
+      survey.finish<kQuad>();
+      extremes[0] = survey.lowest(), extremes[1] = survey.highest();
+    } else {
       for_each([&](float x, int tile, int slot) {
         if (has_frame(tile, slot) && frame(tile, slot) < conversion.baseline) survey.take_baseline(x);
       });
-      const Converter<float> converter = survey.converter<kQuad>();
+      survey.finish<kQuad>();
+      const Converter<float> converter = survey.converter();
       for_each([&](float& x, int, int) { x = converter(x); });
-      first_ = converter(first_);
-      last_ = converter(last_);
+      first_ = converter(first_), last_ = converter(last_);
+      extremes[0] = converter(survey.lowest()), extremes[1] = converter(survey.highest());
     }
-    status = survey.status<kQuad>();
-    if (frames_ != count_tiles(frames_) * kTileFrames) {
-      for_each([&](float& x, int tile, int slot) { x = has_frame(tile, slot) ? x : 0; });
-    }
-    float sum = 0;
-    float largest = 0x1p-100F;
-    for_each([&](float x, int, int) {
-      sum += x;
-      largest = fmaxf(largest, fabsf(x));
-    });
-    area = team_sum<kQuad>(sum) - (first_ + last_) / 2;
-    const int exponent = __float_as_int(team_max<kQuad>(largest)) & 0x7f800000;
-    unit = __int_as_float(exponent) * (1 / kOperandScale);
-    const float scale = __int_as_float(0x7f000000 - exponent) * kOperandScale;
-    for_each([&](float& x, int, int) { x *= scale; });
+    status = survey.status();
+    scale(fmaxf(fabsf(extremes[0]), fabsf(extremes[1])));
+  }
+
+  /// Scales values that are concentrations already, and leaves `status` unset.
+  __device__ __forceinline__ void scale() {
+    float largest = 0;
+    for_each([&](float x, int, int) { largest = fmaxf(largest, fabsf(x)); });
+    scale(team_max<kQuad>(largest));
   }
 
   float values[Tiles][4];
@@ -162,6 +167,20 @@ class QuadCurve {
   float unit;
 
  private:
+  /// By the power of two that takes `largest` to just above `kOperandScale`.
+  __device__ __forceinline__ void scale(float largest) {
+    if (frames_ != count_tiles(frames_) * kTileFrames) {
+      for_each([&](float& x, int tile, int slot) { x = has_frame(tile, slot) ? x : 0; });
+    }
+    float sum = 0;
+    for_each([&](float x, int, int) { sum += x; });
+    area = team_sum<kQuad>(sum) - (first_ + last_) / 2;
+    const int exponent = __float_as_int(fmaxf(largest, 0x1p-100F)) & 0x7f800000;
+    unit = __int_as_float(exponent) * (1 / kOperandScale);
+    const float factor = __int_as_float(0x7f000000 - exponent) * kOperandScale;
+    for_each([&](float& x, int, int) { x *= factor; });
+  }
+
   __device__ __forceinline__ static int position(int tile, int slot) {
     return (Folded ? tile / 2 : tile) * kTileFrames + static_cast<int>(threadIdx.x % kQuad) * 4 + slot;
   }

@@ -64,24 +64,30 @@ class Survey {
     rise_ += Real{sample} - first_;
   }
 
+  /// Pools the team's samples. Only then can the rest be asked.
+  template <int Lanes>
+  __device__ __forceinline__ void finish() {
+    lowest_ = team_min<Lanes>(lowest_);
+    highest_ = team_max<Lanes>(highest_);
+    if (conversion_.signal == Signal::concentration) return;
+    lowest_in_baseline_ = team_min<Lanes>(lowest_in_baseline_);
+    rise_ = team_sum<Lanes>(rise_) / conversion_.baseline;
+  }
+
   /// `lane` counts within the team.
   template <int Lanes>
-  __device__ void take_all(const float* curve, int frames, int lane) {
-    for (int n = lane; n < frames; n += Lanes) take(curve[n]);
-    for (int n = lane; n < conversion_.baseline; n += Lanes) take_baseline(curve[n]);
+  __device__ static Survey of(const Conversion& conversion, const float* curve, int frames, int lane) {
+    Survey survey(conversion, curve[0]);
+    for (int n = lane; n < frames; n += Lanes) survey.take(curve[n]);
+    for (int n = lane; n < conversion.baseline; n += Lanes) survey.take_baseline(curve[n]);
+    survey.finish<Lanes>();
+    return survey;
   }
 
-  template <int Lanes>
-  __device__ __forceinline__ Status status() const {
-    const bool has_baseline = conversion_.signal != Signal::concentration;
-    return classify(conversion_, team_min<Lanes>(lowest_), team_max<Lanes>(highest_),
-                    has_baseline ? team_min<Lanes>(lowest_in_baseline_) : 0);
-  }
-
-  template <int Lanes>
-  __device__ __forceinline__ Converter<Real> converter() const {
-    return {conversion_, first_, team_sum<Lanes>(rise_) / conversion_.baseline};
-  }
+  __device__ Status status() const { return classify(conversion_, lowest_, highest_, lowest_in_baseline_); }
+  __device__ Converter<Real> converter() const { return {conversion_, first_, rise_}; }
+  __device__ float lowest() const { return lowest_; }
+  __device__ float highest() const { return highest_; }
 
  private:
   Conversion conversion_;

@@ -238,6 +238,8 @@ def test_arteries_are_found_as_documented(solve, tmp_path, variant):
     tissue, aifs = study((20, 11, 6), 24)
     tissue[::4, ::3, ::2] = aifs[::4, ::3, ::2]
     tissue[0, 1, 0] = 0
+    # The best score of all, on a peak that is too low.
+    tissue[1, 1, 1] = [0.3, 0.01, *[0] * 22]
     (tmp_path / "scan.nii").write_bytes(nifti(tissue))
     curves = tissue.reshape(-1, 24, order="F").astype(float)
     places = np.indices(tissue.shape[:3]).reshape(3, -1, order="F").T * (2, 3, 5)

@@ -34,7 +34,10 @@ TEST_P(Agreement, PerfusionWithEveryMethodAndAif) {
 TEST_P(Agreement, PerfusionAtOddLengths) {
   for (const int frames : {4, 5, 31, 64, 68, 96, 121, 161, 200}) {
     for (const std::string& method : kMethods) {
-      const int voxels = frames > 64 ? 9 : 37;
+      // Past 64 frames, ssvd differs only in whether its matrix fits in shared memory.
+      const bool is_slow = frames > 64 && method == "method=ssvd";
+      if (is_slow && frames != 121 && frames != 200) continue;
+      const int voxels = is_slow ? 2 : 37;
       expect_agreement(phantom(voxels, frames, {method, "aif=phantom", "signal=ct"}));
       expect_agreement(phantom(voxels, frames, {method, "aif=phantom-local"}));
     }
@@ -44,8 +47,6 @@ TEST_P(Agreement, PerfusionAtOddLengths) {
 TEST_P(Agreement, PerfusionAtTheMostFrames) {
   expect_agreement(phantom(3, kMostFrames, {"method=csvd", "aif=phantom"}));
   expect_agreement(phantom(3, kMostFrames, {"method=osvd", "aif=phantom-local"}));
-  // This takes the CPU's narrowest targets many seconds.
-  if (GetParam() == Side::gpu) expect_agreement(phantom(2, kMostFrames, {"method=ssvd", "aif=phantom"}));
 }
 
 TEST_P(Agreement, PerfusionAtOtherThresholdsAndUnits) {
@@ -67,6 +68,7 @@ TEST_P(Agreement, PerfusionTiny) {
 
 TEST_P(Agreement, PerfusionInSeveralBatches) {
   expect_agreement(phantom(301, 64, {"aif=phantom-local"}, GetParam() == Side::gpu ? 499 : 59));
+  expect_agreement(phantom(401, 20, {"aif=local", "signal=ct"}, GetParam() == Side::gpu ? 399 : 19, 3));
 }
 
 /// One voxel, through the kernels themselves.
