@@ -142,6 +142,22 @@ NiftiFile::NiftiFile(const std::filesystem::path& path) : path_(path) {
 }
 
 template <class Header>
+void NiftiFile::read_units(const Header& header) {
+if (header.scl_slope != 0 && std::isfinite(header.scl_slope)) {
+    slope_ = header.scl_slope;
+    intercept_ = std::isfinite(header.scl_inter) ? header.scl_inter : 0;
+  }
+  const int space = XYZT_TO_SPACE(header.xyzt_units);
+  const double millimetres = space == NIFTI_UNITS_METER ? 1e3 : space == NIFTI_UNITS_MICRON ? 1e-3 : 1;
+  for (int axis = 0; axis < 3; ++axis) spacing_[axis] = std::abs(header.pixdim[axis + 1]) * millimetres;
+  const int time = XYZT_TO_TIME(header.xyzt_units);
+  // Writers that know nothing of time leave a 1 with no unit.
+  if (time == 0 ? header.pixdim[4] != 1 : time <= NIFTI_UNITS_USEC) {
+    interval_ = header.pixdim[4] / (time == NIFTI_UNITS_MSEC ? 1e3 : time == NIFTI_UNITS_USEC ? 1e6 : 1);
+  }
+}
+
+template <class Header>
 void NiftiFile::read(Reader& reader, std::string bytes) {
   const std::string name = path_.string();
   const std::size_t held = bytes.size();
@@ -177,20 +193,9 @@ void NiftiFile::read(Reader& reader, std::string bytes) {
     throw InputError("{}: vox_offset of {} is impossible", name, offset);
   }
 
-  if (header.scl_slope != 0 && std::isfinite(header.scl_slope)) {
-    slope_ = header.scl_slope;
-    intercept_ = std::isfinite(header.scl_inter) ? header.scl_inter : 0;
-  }
-  const int space = XYZT_TO_SPACE(header.xyzt_units);
-  const double millimetres = space == NIFTI_UNITS_METER ? 1e3 : space == NIFTI_UNITS_MICRON ? 1e-3 : 1;
-  for (int axis = 0; axis < 3; ++axis) spacing_[axis] = std::abs(header.pixdim[axis + 1]) * millimetres;
-  const int time = XYZT_TO_TIME(header.xyzt_units);
-  // Writers that know nothing of time leave a 1 with no unit.
-  if (time == 0 ? header.pixdim[4] != 1 : time <= NIFTI_UNITS_USEC) {
-    interval_ = header.pixdim[4] / (time == NIFTI_UNITS_MSEC ? 1e3 : time == NIFTI_UNITS_USEC ? 1e6 : 1);
-  }
+  read_units(header);
 
-  const auto start = static_cast<std::size_t>(offset);
+const auto start = static_cast<std::size_t>(offset);
   const std::size_t wanted = count_ * element_bytes;
   std::size_t found = 0;
   if (gzipped_) {

@@ -37,6 +37,8 @@ class NiftiFile {
 
   template <class Header>
   void read(Reader& reader, std::string bytes);
+template <class Header>
+void read_units(const Header& header);
 
   std::filesystem::path path_;
   bool gzipped_ = false;

@@ -241,65 +241,6 @@ Grid grid_of(const Request& request) {
 
 }  // namespace
 
-std::vector<Parameter> parameters() {
-  const auto real = [](const char* name, const char* help, double low, double high,
-                       Applies applies = Applies::always) {
-    return Parameter{
-        .name = name, .help = help, .applies = applies, .takes = Takes::real, .range = {low, high}};
-  };
-  const auto side = [](const char* name, const char* help, std::vector<Json> sizes) {
-    return Parameter{.name = name,
-                     .help = help,
-                     .sizes = std::move(sizes),
-                     .most = 1 << 16,
-                     .applies = Applies::to_generated};
-  };
-  return {{.name = "method",
-           .help = "truncated, block-circulant or oscillation-index SVD",
-           .fallback = "csvd",
-           .choices = {"ssvd", "csvd", "osvd"}},
-          {.name = "aif",
-           .help = "the arterial input: the phantom's own, found in the scan, or a file of one curve or one "
-                   "per voxel",
-           .fallback = "auto",
-           .sizes = {"phantom", "phantom", "phantom"},
-           .choices = {"phantom", "phantom-local", "auto", "local"},
-           .swept = true,
-           .takes = Takes::file},
-          {.name = "signal",
-           .help = "what the samples are; by default concentrations",
-           .sizes = {"concentration", "concentration", "concentration"},
-           .choices = {"ct", "mr", "concentration"}},
-          real("threshold", "the cut for ssvd (0.2) and csvd (0.1); the oscillation index for osvd (0.035)",
-               1e-3, 1),
-          real("dt", "seconds between frames; by default the header's", 1e-3, 3600),
-          real("te", "echo time in seconds, for mr", 1e-4, 1),
-          {.name = "k",
-           .help = "the constant K that multiplies CBF and CBV",
-           .fallback = 1.0,
-           .takes = Takes::real,
-           .range = {1e-6, 1e3}},
-          {.name = "smooth",
-           .help = "whether the AIF is smoothed by (1 4 1) / 6",
-           .fallback = "no",
-           .choices = {"no", "yes"}},
-          {.name = "baseline",
-           .help = "frames before the bolus, for ct and mr; by default found in the scan",
-           .most = kMostFrames - 1},
-          real("background", "masks ct or mr voxels whose baseline reaches down to this", -1e12, 1e12),
-          real("spacing", "voxel size in mm, for aif=local; by default the header's, or 2", 1e-3, 1e3,
-               Applies::to_files),
-          side("width", "the phantom's voxels across", {16, 256, 512}),
-          side("height", "the phantom's voxels down", {16, 256, 512}),
-          side("slices", "the phantom's slices", {2, 8, 16}),
-          {.name = "frames",
-           .help = "the phantom's frames",
-           .sizes = {64, 64, 64},
-           .least = kLeastFrames,
-           .most = kMostFrames,
-           .applies = Applies::to_generated}};
-}
-
 Scan scan_of(const Request& request) {
   const Json& params = request.params;
   const Signal signal = signal_of(request);

@@ -7,8 +7,6 @@
 
 namespace warpmark::perfusion {
 
-std::vector<Parameter> parameters();
-
 /// Without its signal.
 Scan scan_of(const Request& request);
 Supply supply_of(const Request& request);

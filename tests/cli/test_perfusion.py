@@ -219,6 +219,26 @@ def test_methods_match_numpy(solve, variant, method):
         )
 
 
+@pytest.mark.parametrize("variant", ["cpu", "cuda"], indirect=True)
+def test_awkward_curves_pass_the_check(warpmark, tmp_path, variant):
+    """Noise, negative tissue, AIFs with repeated singular values, and twelve orders of magnitude."""
+    draw = np.random.default_rng(1)
+    aifs = draw.random((200, 37))
+    aifs[::3] = np.arange(37) >= draw.integers(1, 30, (67, 1))
+    aifs[::7] = np.eye(37)[5]
+    tissue = draw.normal(size=aifs.shape)
+    tissue[::2] = aifs[::2] * draw.normal(size=(100, 1)) + tissue[::2] / 100
+    for name, curves in (("scan", tissue), ("aifs", aifs)):
+        np.save(tmp_path / name, curves * 10.0 ** draw.integers(-6, 6, (200, 1)))
+    cases = warpmark.json(
+        f"run perfusion --input scan.npy --variant {variant} --transfer pinned --threads 1 --rounds 1 "
+        "--set aif=aifs.npy --set signal=concentration --set dt=1 --set method=ssvd,csvd,osvd"
+    )["cases"]
+    checks = [case["check"] for case in cases if case["variant"] == variant and case["status"] == "ok"]
+    assert len(checks) == 3
+    assert all(check["against"] == "the reference" and check["tied"] < 10 for check in checks)
+
+
 def test_signals_are_converted_and_the_baseline_is_found(solve):
     tissue, aifs = study()
     for signal, encode, decode in (
