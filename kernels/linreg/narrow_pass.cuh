@@ -1,4 +1,4 @@
-// A pass over a table of up to 72 terms, at the speed of memory.
+// A pass over a table of up to 64 terms, at the speed of memory.
 //
 // Each warp streams chunks of rows through its own ring in shared memory, with no barrier between warps, and
 // keeps the whole triangle of products in registers. With up to 8 terms a lane takes a row; with more, the
@@ -16,7 +16,8 @@ namespace warpmark::linreg::narrow {
 inline constexpr int kWarps = 8;
 inline constexpr int kThreads = kWarps * kWarp;
 inline constexpr int kStages = 4;
-inline constexpr int kMostTerms = 72;
+/// The products of more would spill out of the registers.
+inline constexpr int kMostTerms = 64;
 
 /// Shared memory holds the terms, the weights and the rings. Terms and weights are padded with zeros.
 struct Plan {
@@ -159,8 +160,7 @@ struct Pass {
         if (j % 2 == 0) multiply_add(sums[j][j], z[j], z[j]);
       }
     };
-    // The widest sums leave no registers to hold the terms in.
-    if (weighted || job.table.degree > 1 || kTiles * kTile == kMostTerms) {
+    if (weighted || job.table.degree > 1) {
       for_each_chunk([&](const double* cells, int rows) {
 #pragma unroll 1
         for (int first = 0; first < rows; first += kTile) {
@@ -278,8 +278,6 @@ struct Pass {
         return by_tiles<6>();
       case 7:
         return by_tiles<7>();
-      case 8:
-        return by_tiles<8>();
       default:
         return by_tiles<kMostTerms / kTile>();
     }

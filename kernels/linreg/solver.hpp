@@ -23,7 +23,7 @@ inline constexpr double kLaterPassLoss = 1e2;
 inline constexpr double kTrustedLoss = 1e13;
 inline constexpr double kLeastRidge = 1e-12;
 /// Far more than any table needs: four passes reach the rank cutoff, and start again if a term is dropped.
-inline constexpr int kMostPassesForTerm = 8;
+inline constexpr int kMostPasses = 64;
 
 class Solver : public Factors {
  public:
@@ -67,7 +67,7 @@ class Solver : public Factors {
       const Triangle source = weighted ? later_gram_ : gram;
       eliminate(team, source, ridge);
       grade = judge(team, source, weighted);
-      if (grade == kOverflow || ridge > 1 || pass > kMostPassesForTerm * model_.terms()) {
+      if (grade == kOverflow || ridge > 1 || pass == kMostPasses) {
         report_overflow(team, model_, fit);
         return true;
       }

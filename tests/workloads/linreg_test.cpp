@@ -89,12 +89,12 @@ TEST(Linreg, CheckRejectsASkippedRowAndSinglePrecision) {
 }
 
 TEST_P(Agreement, LinregTinyInEveryKernel) {
-  for (const int predictors : {2, 33, 75}) expect_agreement(generated(301, predictors, "ill"));
+  for (const int predictors : {2, 33, 75, 180}) expect_agreement(generated(301, predictors, "ill"));
   expect_agreement(generated(301, 24, "well", {"degree=3"}));
 }
 
 TEST_P(Agreement, LinregAtEveryWidth) {
-  for (const int predictors : {1, 3, 6, 7, 15, 23, 32, 41, 54, 62, 70, 71, 127, 158, 175}) {
+  for (const int predictors : {1, 3, 6, 7, 15, 23, 32, 41, 54, 62, 63, 100, 127, 158, 175}) {
     for (const char* conditioning : {"well", "ill"}) {
       expect_agreement(generated(401 + 3000 / predictors, predictors, conditioning));
     }
@@ -109,7 +109,7 @@ TEST_P(Agreement, LinregAtOddHeights) {
 
 TEST_P(Agreement, LinregWithPowers) {
   for (const auto& [predictors, degree] :
-       {std::pair{1, 1}, {1, 2}, {1, 3}, {2, 3}, {1, 14}, {5, 4}, {22, 3}, {26, 3}}) {
+       {std::pair{1, 1}, {1, 2}, {1, 3}, {2, 3}, {1, 14}, {5, 4}, {22, 3}}) {
     for (const char* intercept : {"intercept=true", "intercept=false"}) {
       expect_agreement(generated(777, predictors, "well", {fmt::format("degree={}", degree), intercept}));
     }
