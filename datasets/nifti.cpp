@@ -29,10 +29,11 @@ bool with_stored_type(int datatype, auto&& visit) {
     if (datatype == code) visit(zero);
     return datatype == code;
   };
-  return attempt(DT_UINT8, std::uint8_t{}) || attempt(DT_INT8, std::int8_t{}) || attempt(DT_UINT16, std::uint16_t{}) ||
-         attempt(DT_INT16, std::int16_t{}) || attempt(DT_UINT32, std::uint32_t{}) || attempt(DT_INT32, std::int32_t{}) ||
-         attempt(DT_UINT64, std::uint64_t{}) || attempt(DT_INT64, std::int64_t{}) || attempt(DT_FLOAT32, float{}) ||
-         attempt(DT_FLOAT64, double{});
+  return attempt(DT_UINT8, std::uint8_t{}) || attempt(DT_INT8, std::int8_t{}) ||
+         attempt(DT_UINT16, std::uint16_t{}) || attempt(DT_INT16, std::int16_t{}) ||
+         attempt(DT_UINT32, std::uint32_t{}) || attempt(DT_INT32, std::int32_t{}) ||
+         attempt(DT_UINT64, std::uint64_t{}) || attempt(DT_INT64, std::int64_t{}) ||
+         attempt(DT_FLOAT32, float{}) || attempt(DT_FLOAT64, double{});
 }
 
 template <class Stored>
@@ -134,7 +135,8 @@ NiftiFile::NiftiFile(const std::filesystem::path& path) : path_(path) {
     swapped_ = swapped;
     const auto length = stored_at<std::uint32_t>(reinterpret_cast<const std::byte*>(bytes.data()), swapped);
     if (length == sizeof(nifti_1_header) || length == sizeof(nifti_2_header)) {
-      length == sizeof(nifti_1_header) ? read<nifti_1_header>(reader, bytes) : read<nifti_2_header>(reader, bytes);
+      length == sizeof(nifti_1_header) ? read<nifti_1_header>(reader, bytes)
+                                       : read<nifti_2_header>(reader, bytes);
       return;
     }
   }
@@ -143,7 +145,7 @@ NiftiFile::NiftiFile(const std::filesystem::path& path) : path_(path) {
 
 template <class Header>
 void NiftiFile::read_units(const Header& header) {
-if (header.scl_slope != 0 && std::isfinite(header.scl_slope)) {
+  if (header.scl_slope != 0 && std::isfinite(header.scl_slope)) {
     slope_ = header.scl_slope;
     intercept_ = std::isfinite(header.scl_inter) ? header.scl_inter : 0;
   }
@@ -176,10 +178,12 @@ void NiftiFile::read(Reader& reader, std::string bytes) {
   datatype_ = header.datatype;
   std::size_t element_bytes = 0;
   if (!with_stored_type(datatype_, [&](auto zero) { element_bytes = sizeof zero; })) {
-    throw InputError("{}: its datatype {} ({}) is not a real number", name, datatype_, nifti_datatype_string(datatype_));
+    throw InputError("{}: its datatype {} ({}) is not a real number", name, datatype_,
+                     nifti_datatype_string(datatype_));
   }
   constexpr std::size_t kMostElements = std::size_t{1} << 40;
-  if (header.dim[0] < 1 || header.dim[0] > 7) throw InputError("{}: dim[0] is {}, not 1 to 7", name, +header.dim[0]);
+  if (header.dim[0] < 1 || header.dim[0] > 7)
+    throw InputError("{}: dim[0] is {}, not 1 to 7", name, +header.dim[0]);
   for (int axis = 1; axis <= header.dim[0]; ++axis) {
     const auto extent = static_cast<std::size_t>(header.dim[axis]);
     if (extent == 0 || extent > kMostElements / count_) {
@@ -195,7 +199,7 @@ void NiftiFile::read(Reader& reader, std::string bytes) {
 
   read_units(header);
 
-const auto start = static_cast<std::size_t>(offset);
+  const auto start = static_cast<std::size_t>(offset);
   const std::size_t wanted = count_ * element_bytes;
   std::size_t found = 0;
   if (gzipped_) {
@@ -210,7 +214,8 @@ const auto start = static_cast<std::size_t>(offset);
     data_ = {{reinterpret_cast<std::byte*>(const_cast<char*>(text.data())), text.size()}, file};
     found = text.size();
   }
-  if (found < wanted) throw InputError("{}: it is truncated, with {} of its {} bytes of data", name, found, wanted);
+  if (found < wanted)
+    throw InputError("{}: it is truncated, with {} of its {} bytes of data", name, found, wanted);
   if (gzipped_) reader.finish();
 }
 
@@ -226,7 +231,8 @@ void NiftiFile::read_curves(std::span<float> curves, std::size_t frames, std::si
       for (std::size_t frame = 0; frame < frames; ++frame) {
         const std::byte* samples = &data_.bytes[(frame * volume + first) * sizeof(Stored)];
         for (std::size_t voxel = start; voxel < end; ++voxel) {
-          const auto stored = static_cast<double>(stored_at<Stored>(samples + voxel * sizeof(Stored), swapped_));
+          const auto stored =
+              static_cast<double>(stored_at<Stored>(samples + voxel * sizeof(Stored), swapped_));
           curves[voxel * frames + frame] = static_cast<float>(slope_ * stored + intercept_);
         }
       }
@@ -235,8 +241,9 @@ void NiftiFile::read_curves(std::span<float> curves, std::size_t frames, std::si
 }
 
 std::string NiftiFile::encode_map(std::span<const float> values, std::string_view description) const {
-  std::string file = header_.size() == sizeof(nifti_1_header) ? map_header<nifti_1_header>(header_, description)
-                                                              : map_header<nifti_2_header>(header_, description);
+  std::string file = header_.size() == sizeof(nifti_1_header)
+                         ? map_header<nifti_1_header>(header_, description)
+                         : map_header<nifti_2_header>(header_, description);
   file.append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
   return gzipped_ ? gzip(file) : file;
 }

@@ -24,8 +24,8 @@ class NiftiFile {
   /// In seconds, if the header gives one.
   [[nodiscard]] std::optional<double> interval() const { return interval_; }
 
-  /// Takes the data as `frames` volumes, and fills `curves` with the scaled values of whole voxels from `first`
-  /// on, time last.
+  /// Takes the data as `frames` volumes, and fills `curves` with the scaled values of whole voxels from
+  /// `first` on, time last.
   void read_curves(std::span<float> curves, std::size_t frames, std::size_t first) const;
 
   /// A whole file that holds a float32 volume with this image's geometry, version and compression.
@@ -37,8 +37,8 @@ class NiftiFile {
 
   template <class Header>
   void read(Reader& reader, std::string bytes);
-template <class Header>
-void read_units(const Header& header);
+  template <class Header>
+  void read_units(const Header& header);
 
   std::filesystem::path path_;
   bool gzipped_ = false;

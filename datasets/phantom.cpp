@@ -41,7 +41,8 @@ Shape arterial_shape(int frames, std::size_t delay, std::size_t dispersion) {
   for (std::size_t n = pace / 3; n < curve.size(); ++n) curve[n] += first_pass[n - pace / 3] / 10;
   std::int64_t area = 0;
   for (const std::int64_t value : curve) area += value;
-  for (std::int64_t& value : curve) value = value * static_cast<std::int64_t>(5 * kArterialPeak / kUnit) / area;
+  for (std::int64_t& value : curve)
+    value = value * static_cast<std::int64_t>(5 * kArterialPeak / kUnit) / area;
   return curve;
 }
 
@@ -61,7 +62,8 @@ class Painter {
   }
 
   /// Writes shape * gain / 2^16, with triangular noise of up to 255 * `noise` units.
-  void paint(const Shape& shape, std::int64_t gain, std::int64_t noise, std::size_t voxel, float* curve) const {
+  void paint(const Shape& shape, std::int64_t gain, std::int64_t noise, std::size_t voxel,
+             float* curve) const {
     std::uint64_t bits = 0;
     for (std::size_t n = 0; n < shape.size(); ++n, bits >>= 16) {
       if (n % 4 == 0) bits = noise_.bits(voxel * shape.size() + n);
@@ -71,7 +73,8 @@ class Painter {
     if (phantom_.contrast == Contrast::concentration) return;
     const auto level = static_cast<float>(32 + voxel % 17);
     for (std::size_t n = 0; n < shape.size(); ++n) {
-      curve[n] = phantom_.contrast == Contrast::ct ? level + 4 * curve[n] : 16 * level * attenuation(curve[n]);
+      curve[n] =
+          phantom_.contrast == Contrast::ct ? level + 4 * curve[n] : 16 * level * attenuation(curve[n]);
     }
   }
 
@@ -112,10 +115,12 @@ void Phantom::fill_tissue(std::span<float> curves) const {
     if (kind == 0) {
       std::fill_n(curve, length, 0.0F);
     } else if (kind <= 16) {
-      painter.paint(painter.arteries()[territory], flows.between(voxel, kWholeGain / 2, kWholeGain), kNoise, voxel, curve);
+      painter.paint(painter.arteries()[territory], flows.between(voxel, kWholeGain / 2, kWholeGain), kNoise,
+                    voxel, curve);
     } else {
       // At a frame a second, CBF is from 10 to 80.
-      painter.paint(tissues[territory * kTransits + kind % kTransits], flows.between(voxel, 109, 874), kNoise / 4, voxel, curve);
+      painter.paint(tissues[territory * kTransits + kind % kTransits], flows.between(voxel, 109, 874),
+                    kNoise / 4, voxel, curve);
     }
   }
 }
@@ -125,7 +130,8 @@ void Phantom::fill_local_aifs(std::span<float> curves) const {
   const std::size_t length = frames;
 #pragma omp parallel for schedule(static)
   for (std::size_t voxel = 0; voxel < curves.size() / length; ++voxel) {
-    painter.paint(painter.arteries()[painter.territory(voxel)], kWholeGain, kNoise, voxel, &curves[voxel * length]);
+    painter.paint(painter.arteries()[painter.territory(voxel)], kWholeGain, kNoise, voxel,
+                  &curves[voxel * length]);
   }
 }
 

@@ -9,8 +9,9 @@ namespace warpmark::datasets {
 
 enum class Contrast : std::uint8_t { concentration, ct, mr };
 
-/// Each voxel has its own flow and transit time, and its own noise. The bolus arrives later and more dispersed
-/// with distance along the first two axes. One voxel in 64 is an artery, and one in 1,024 has no signal.
+/// Each voxel has its own flow and transit time, and its own noise. The bolus arrives later and more
+/// dispersed with distance along the first two axes. One voxel in 64 is an artery, and one in 1,024 has no
+/// signal.
 struct Phantom {
   std::uint64_t seed;
   /// The first axis varies fastest.

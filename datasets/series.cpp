@@ -31,8 +31,11 @@ bool is_nifti(const std::filesystem::path& path) {
   const MappedFile file(path);
   const std::string_view start = file.text().substr(0, 4);
   // A header starts with its length, 348 or 540, in either byte order. No text holds those zero bytes.
-  constexpr std::array<std::string_view, 5> kStarts{
-      std::string_view("\x5c\x01\0\0", 4), {"\0\0\x01\x5c", 4}, {"\x1c\x02\0\0", 4}, {"\0\0\x02\x1c", 4}, "\x1f\x8b"};
+  constexpr std::array<std::string_view, 5> kStarts{std::string_view("\x5c\x01\0\0", 4),
+                                                    {"\0\0\x01\x5c", 4},
+                                                    {"\x1c\x02\0\0", 4},
+                                                    {"\0\0\x02\x1c", 4},
+                                                    "\x1f\x8b"};
   return path.extension() == ".nii" ||
          std::ranges::any_of(kStarts, [&](std::string_view mark) { return start.starts_with(mark); });
 }
@@ -67,7 +70,8 @@ void Series::read_from(std::size_t first, std::span<float> curves) const {
 #pragma omp parallel for simd schedule(static) reduction(| : unusable)
   for (std::size_t i = 0; i < count; ++i) unusable |= static_cast<int>(!is_usable(curves[i]));
   if (unusable == 0) return;
-  const auto position = static_cast<std::size_t>(std::ranges::find_if_not(curves, is_usable) - curves.begin());
+  const auto position =
+      static_cast<std::size_t>(std::ranges::find_if_not(curves, is_usable) - curves.begin());
   const float sample = curves[position];
   throw InputError("{}: voxel {}, frame {} is {}; samples must be numbers no larger than {:g}", name_,
                    place_of(first + position / frames()), position % frames(),

@@ -32,12 +32,15 @@ class Series {
   /// The same, with the voxels in the order that a file of the other format has them.
   void read_reversing_axes(std::span<float> curves) const;
   /// Passes the curves on in order, a few voxels at a time.
-  void for_each_block(const std::function<void(std::size_t first, std::span<const float> curves)>& visit) const;
+  void for_each_block(
+      const std::function<void(std::size_t first, std::span<const float> curves)>& visit) const;
 
  private:
   void read_from(std::size_t first, std::span<float> curves) const;
   /// Voxels can be read in multiples of this.
-  [[nodiscard]] std::size_t granule() const { return nifti_ || shape().size() == 1 ? 1 : voxels() / shape()[0]; }
+  [[nodiscard]] std::size_t granule() const {
+    return nifti_ || shape().size() == 1 ? 1 : voxels() / shape()[0];
+  }
 
   std::string name_;
   std::shared_ptr<const NiftiFile> nifti_;
