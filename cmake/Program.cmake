@@ -1,6 +1,8 @@
-# warpmark_add_program(NAME SOURCE...) builds an executable with every command, over the workloads that its
-# sources register. It is stamped with the git state of the calling project each time it is built.
+# warpmark_add_program(NAME [GBENCH] SOURCE...) builds an executable with every command, over the workloads that its
+# sources register. It is stamped with the git state of the calling project each time it is built. With
+# GBENCH it is a Google Benchmark executable instead.
 function(warpmark_add_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 given GBENCH "" "")
   set(stamp ${CMAKE_CURRENT_BINARY_DIR}/${name}_stamp.cpp)
   set(cuda_compiler "")
   if(WARPMARK_HAS_CUDA)
@@ -12,8 +14,8 @@ function(warpmark_add_program name)
             -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/Stamp.cmake
     BYPRODUCTS ${stamp}
     VERBATIM)
-  add_executable(${name} ${ARGN} ${stamp})
-  target_link_libraries(${name} PRIVATE warpmark::main)
+  add_executable(${name} ${given_UNPARSED_ARGUMENTS} ${stamp})
+  target_link_libraries(${name} PRIVATE $<IF:$<BOOL:${given_GBENCH}>,warpmark::gbench_main,warpmark::main>)
   get_property(modules GLOBAL PROPERTY WARPMARK_MODULES)
   add_dependencies(${name} ${name}-stamp ${modules})
   # On-demand modules, and a bundle's libraries, are found beside the program.

@@ -1,22 +1,27 @@
+find_package(benchmark 1.7 REQUIRED)
 find_package(Boost 1.74 CONFIG REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(SQLite3 3.35 REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp analysis/*.cpp formats/*.cpp measure/*.cpp store/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp analysis/*.cpp formats/*.cpp measure/*.cpp regression/*.cpp store/*.cpp)
 add_library(warpmark_harness STATIC ${sources})
 add_library(warpmark::harness ALIAS warpmark_harness)
 target_include_directories(warpmark_harness SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(warpmark_harness PUBLIC WARPMARK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(warpmark_harness
   PUBLIC warpmark_runtime nlohmann_json::nlohmann_json SQLite::SQLite3
-  PRIVATE Boost::headers)
+  PRIVATE warpmark::datasets Boost::headers)
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
 add_library(warpmark_main STATIC ${sources})
 add_library(warpmark::main ALIAS warpmark_main)
 target_link_libraries(warpmark_main PUBLIC warpmark_harness PRIVATE CLI11::CLI11)
+
+add_library(warpmark_gbench_main STATIC gbench/main.cpp)
+add_library(warpmark::gbench_main ALIAS warpmark_gbench_main)
+target_link_libraries(warpmark_gbench_main PUBLIC warpmark_harness PRIVATE benchmark::benchmark)
 
 # Nothing that is timed lives here, and heavy templates compile much sooner at this level.
 target_compile_options(warpmark_main PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -29,10 +29,18 @@ inline const Json& member(const Json& value, const char* key, auto... deeper) {
   }
 }
 
+/// The string under a key; `fallback` if there is none.
+inline std::string text_in(const Json& value, const char* key, std::string_view fallback = "") {
+  const Json& text = member(value, key);
+  return text.is_string() ? text.get<std::string>() : std::string(fallback);
+}
+
 /// File names and error messages need not be UTF-8, and must not make a record unwritable.
 inline std::string to_text(const Json& value, int indent = -1) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
+
+inline std::string valid_utf8(std::string_view text) { return Json::parse(to_text(text)); }
 
 /// A value as a person would type it: strings go without quotes.
 inline std::string plain_text(const Json& value) {

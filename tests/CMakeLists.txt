@@ -11,10 +11,15 @@ if(WARPMARK_HAS_CUDA)
   target_sources(warpmark-faulty PRIVATE faulty/kernels.cu)
 endif()
 
+# A stand-in for a team's own Google Benchmark executable.
+find_package(benchmark REQUIRED)
+add_executable(warpmark-test-spinner faulty/spinner.cpp)
+target_link_libraries(warpmark-test-spinner PRIVATE benchmark::benchmark)
+
 foreach(program IN ITEMS warpmark-tests warpmark-faulty)
   target_compile_options(${program} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
 endforeach()
 
-install(TARGETS warpmark-tests warpmark-faulty DESTINATION bin COMPONENT tests)
-install(DIRECTORY . DESTINATION share/warpmark/tests COMPONENT tests FILES_MATCHING PATTERN "*.py" PATTERN __pycache__ EXCLUDE)
+install(TARGETS warpmark-tests warpmark-faulty warpmark-test-spinner DESTINATION bin COMPONENT tests)
+install(DIRECTORY . DESTINATION share/warpmark/tests COMPONENT tests FILES_MATCHING PATTERN "*.py" PATTERN "*_boost.cpp" PATTERN __pycache__ EXCLUDE)
 install(PROGRAMS run sanitize DESTINATION share/warpmark/tests COMPONENT tests)

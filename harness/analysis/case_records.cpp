@@ -31,6 +31,25 @@ Json nulls(std::initializer_list<const char*> keys) {
   return object;
 }
 
+Json describe_disturbance(const Task& total, const Task& compute) {
+  bool contended = false;
+  unsigned others = 0;
+  for (const Task* task : {&total, &compute}) {
+    // A median shrugs off a few disturbed processes.
+    contended = contended || 3 * std::ranges::count(task->processes, true, &Measurement::contended) >=
+                                 std::ssize(task->processes);
+    for (const Measurement& each : task->processes) others = std::max(others, each.other_processes);
+  }
+  const auto clock = [&](unsigned Measurement::* mhz) {
+    const double value = typical_of(compute, mhz);
+    return value > 0 ? Json(std::lround(value)) : Json();
+  };
+  return {{"contended", contended},
+          {"other_processes", others},
+          {"sm_mhz", clock(&Measurement::sm_mhz)},
+          {"memory_mhz", clock(&Measurement::memory_mhz)}};
+}
+
 class Recorder {
  public:
   explicit Recorder(const PlannedProblem& planned) : planned_(planned), work_(planned.problem->work()) {}
@@ -47,6 +66,7 @@ class Recorder {
                    {"reason", text_or_null(decisive.reason)},
                    {"seconds", nulls({"total", "compute", "h2d", "d2h", "other", "setup"})},
                    {"interval", nulls({"total", "compute"})},
+                   {"medians", nullptr},
                    {"copies", nullptr},
                    {"copy_overhead", nullptr},
                    {"speedup", nulls({"total", "compute", "one_core", "baseline"})},
@@ -102,6 +122,7 @@ class Recorder {
                               {"compute", typical(compute)},
                               {"setup", typical_of(total, &Measurement::setup_seconds)}});
     record["interval"] = {{"total", interval_of(total)}, {"compute", interval_of(compute)}};
+    record["medians"] = {{"total", total.medians()}, {"compute", compute.medians()}};
     record["throughput"] = {{"unit", planned_.workload->unit + "/s"},
                             {"total", work_.units / typical(total)},
                             {"compute", work_.units / typical(compute)}};
@@ -163,6 +184,7 @@ class Recorder {
       });
     }
     record["sampling"]["throttled"] = throttled;
+    record["sampling"].update(describe_disturbance(total, compute));
     record["samples"]["host_stages"] = per_process(compute, &Measurement::host_stages);
   }
 

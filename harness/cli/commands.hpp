@@ -1,15 +1,21 @@
 // The commands, apart from the parsing of their options. Each returns the exit status.
 #pragma once
 
+#include <cmath>
 #include <filesystem>
 #include <optional>
 #include <string>
 
 #include "harness/measure/plan.hpp"
 
+namespace warpmark {
+struct GateRequest;
+}
+
 namespace warpmark::cli {
 
 inline constexpr int kExitFine = 0;
+inline constexpr int kExitRegression = 1;
 inline constexpr int kExitBadInput = 2;
 inline constexpr int kExitBrokenCase = 3;
 
@@ -28,6 +34,36 @@ struct Options {
   std::optional<std::filesystem::path> output;
   Names runs;
   Names files;
+  std::string format;
+  std::string unit = "s";
+  std::string date;
+  std::size_t kept_runs = 30;
+
+  double least_percent = 2;
+  std::optional<std::filesystem::path> markdown;
+  std::optional<std::filesystem::path> junit;
+  std::string run;
+  std::string base;
+  bool allows_new = false;
+  bool history_alone = false;
+
+  std::string reason;
+  std::string new_name;
+  bool retires = false;
+  bool undoes = false;
+  bool lists = false;
+
+  double budget_seconds = 60;
+  /// For the programs that `ab` and `bisect` time.
+  Names arguments;
+  std::string good;
+  std::string bad;
+  std::string build =
+      "cmake --preset release -DWARPMARK_TESTS=OFF && cmake --build --preset release --target warpmark";
+  std::string program = "build/release/bin/warpmark";
+
+  /// As a logarithm.
+  [[nodiscard]] double least_effect() const { return std::log1p(least_percent / 100); }
 };
 
 int list(const Options& options);
@@ -37,6 +73,19 @@ int report(const Options& options);
 int doctor(const Options& options);
 int export_runs(const Options& options);
 int import_runs(const Options& options);
+int prune(const Options& options);
+int compare(const Options& options);
+int check(const Options& options);
+int history(const Options& options);
+int accept(const Options& options);
+int exclude(const Options& options);
+int ab(const Options& options);
+int bisect(const Options& options);
+
+GateRequest gate_request(const Options& options);
+/// A pattern is a whole name, the part of one before a slash, or a shell's wildcard pattern.
+bool matches_any(const std::string& name, const Names& patterns);
+std::string describe_decision(const Json& decision);
 
 inline void print_json(const Json& document) { fmt::print("{}\n", to_text(document, 1)); }
 

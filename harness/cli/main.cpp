@@ -2,9 +2,11 @@
 #include <omp.h>
 
 #include <CLI/CLI.hpp>
+#include <csignal>
 
 #include "harness/cli/commands.hpp"
 #include "harness/measure/worker.hpp"
+#include "harness/process.hpp"
 
 namespace warpmark::cli {
 namespace {
@@ -16,7 +18,9 @@ class CommandLine {
     app_.allow_extras();
     app_.require_subcommand(0, 1);
     app_.set_version_flag("--version", "warpmark " WARPMARK_VERSION);
-    app_.footer("Exit status: 0 fine; 2 bad usage or input; 3 a case was wrong or failed.");
+    app_.footer(
+        "Exit status: 0 fine; 1 a regression; 2 bad usage or input; 3 a case was wrong, failed or went "
+        "missing.");
 
     add_device(add("list", "Show workloads, variants, parameters and what can run here", list, "list motion"))
         .add_option("workloads", options_.selection.workloads, "Only these workloads");
@@ -27,23 +31,24 @@ class CommandLine {
         add_store(add("report", "Draw a run's figures and its HTML page", report, "report --output report"));
     report_command.add_option("-o,--output", options_.output, "Folder to write into (default: report)")
         ->type_name("DIR");
-    add_list(report_command, "--run", options_.runs, "Run id, or its start (default: latest)");
+    add_list(report_command, "--run", options_.runs, "Id, commit or machine (default: latest)");
 
     add_requirement(add_device(
         add("doctor", "Say what is missing here, and what would spoil measurements", doctor, "doctor")));
 
-    CLI::App& export_command = add_store(
-        add("export", "Write stored runs as JSON", export_runs, "export --run latest --output run.json"));
-    export_command.add_option("-o,--output", options_.output, "File to write (default: standard output)")
-        ->type_name("FILE");
-    add_list(export_command, "--run,runs", options_.runs, "Run ids, their starts, or latest (default: all)");
-
-    add_store(add("import", "Store runs from warpmark's JSON", import_runs, "import loaner-node.json"))
-        .add_option("files", options_.files, "Files from `export` or `run --json`")
-        ->required();
+    add_exchange();
+    add_verdicts();
+    add_decisions();
+    add_experiments();
   }
 
   int execute(int count, char** words) {
+    // What follows `--` belongs to the programs that these two time.
+    if (count > 1 && (words[1] == std::string_view("ab") || words[1] == std::string_view("bisect"))) {
+      char** const dashes = std::find(words, words + count, std::string_view("--"));
+      options_.arguments.assign(std::min(dashes + 1, words + count), words + count);
+      count = static_cast<int>(dashes - words);
+    }
     try {
       app_.parse(count, words);
     } catch (const CLI::ParseError& error) {
@@ -94,7 +99,6 @@ class CommandLine {
   }
 
   void add_problem(CLI::App& command) {
-    constexpr int kMostThreads = 1024;
     Selection& selection = options_.selection;
     add_list(command, "--size", selection.sizes, "small, medium (default) or large");
     command.add_option("--input", selection.input, "Your own file in place of a generated input")
@@ -118,6 +122,7 @@ class CommandLine {
     add_problem(command);
     add_list(command, "--transfer", selection.transfers,
              "pageable, pinned, zero-copy, managed, overlapped or system");
+    add_cases(command, "Exactly this case, by its full name; may be repeated");
     add_requirement(command);
     command.add_option("--rounds", options_.rounds, "Exactly this many processes per case")
         ->check(CLI::Range(1, 1000));
@@ -135,6 +140,140 @@ class CommandLine {
     add_problem(command);
     command.add_option("-o,--output", options_.output, "File or folder for the whole answer")
         ->type_name("PATH");
+  }
+
+  CLI::Option* add_cases(CLI::App& command, const std::string& help) {
+    return command.add_option("--case", options_.selection.cases, help)
+        ->type_name("NAME")
+        ->allow_extra_args(false);
+  }
+
+  void add_exchange() {
+    CLI::App& out = add_store(add("export", "Write stored runs as JSON or CSV", export_runs,
+                                  "export --run latest --output run.json"));
+    out.add_option("-o,--output", options_.output, "File to write (default: standard output)")
+        ->type_name("FILE");
+    out.add_option("--format", options_.format,
+                   "json, csv or gbench (default: csv for a .csv file, else json)");
+    out.add_option("--run,runs", options_.runs, "Ids, commits, machines or latest (default: all)");
+
+    CLI::App& in =
+        add_store(add("import", "Store results of warpmark, Google Benchmark or NVBench, or a CSV history",
+                      import_runs, "import results.json --machine lab-a100 --commit $(git rev-parse HEAD)"));
+    in.add_option("files", options_.files, "JSON files, or CSV with the columns series,date,commit,value")
+        ->required();
+    in.add_option("--machine", options_.machine,
+                  "Machine of other tools' results (default: NVBench's device, or 'imported')");
+    in.add_option("--suite", options_.selection.suite, "Their suite (default: nightly)");
+    in.add_option("--branch", options_.branch, "Their branch (default: the main one)");
+    in.add_option("--commit", options_.commit, "Commit of a Google Benchmark or NVBench file");
+    in.add_option("--date", options_.date, "Its date (default: the file's own, or now)");
+    in.add_option("--unit", options_.unit, "Of a CSV file's values: ns, us, ms or s (default)");
+
+    add_store(
+        add("prune", "Drop the raw samples of old runs; their summaries stay", prune, "prune --keep 30"))
+        .add_option("--keep", options_.kept_runs,
+                    "Newest runs of each machine and suite to leave whole (default: 30)")
+        ->check(CLI::NonNegativeNumber);
+  }
+
+  CLI::App& add_least_effect(CLI::App& command) {
+    command.add_option("--min-effect", options_.least_percent, "Smallest change that counts (default: 2)")
+        ->type_name("PERCENT")
+        ->transform([](const std::string& text) { return text.substr(0, text.find('%')); })
+        ->check(CLI::Range(0.0, 1e4));
+    return command;
+  }
+
+  CLI::App& add_forms(CLI::App& command) {
+    command.add_option("--markdown", options_.markdown, "Also write the verdicts for a pull request")
+        ->type_name("FILE");
+    command.add_option("--junit", options_.junit, "Also write them as JUnit XML")->type_name("FILE");
+    return add_least_effect(command);
+  }
+
+  CLI::App& add_scope(CLI::App& command, const std::string& usual_suite) {
+    command.add_option("--suite", options_.selection.suite,
+                       "Only runs of this suite, or of 'none' (default: " + usual_suite + ")");
+    command.add_option("--machine", options_.machine, "Only runs of this machine");
+    command.add_option("--branch", options_.branch, "Only runs of this branch");
+    return add_store(command);
+  }
+
+  void add_verdicts() {
+    add_forms(add_store(add("compare", "Compare runs with the first of them, case by case", compare,
+                            "compare latest~1 latest")))
+        .add_option("runs", options_.runs, "Ids, commits, machines, files, latest or latest~N")
+        ->required()
+        ->expected(2, -1);
+
+    CLI::App& gate = add_forms(add_scope(
+        add("check", "Judge the latest run against its machine's history", check, "check --junit check.xml"),
+        "nightly"));
+    gate.add_option("--run", options_.run, "Judge this run instead");
+    gate.add_option("--base", options_.base, "Judge it against what it inherits from this branch or commit")
+        ->type_name("REF");
+    gate.add_flag("--allow-new", options_.allows_new, "Pass even if no case has a history yet");
+    gate.add_flag("--history-alone", options_.history_alone, "Do not measure suspects again");
+
+    add_scope(add("history", "Show series and their change points", history, "history motion"), "all")
+        .add_option("cases", options_.selection.cases,
+                    "Workloads, case names or wildcard patterns (default: all)");
+  }
+
+  CLI::App& add_reason(CLI::App& command) {
+    command.add_option("--reason", options_.reason, "Why; it is kept with the decision");
+    command.add_flag("--undo", options_.undoes, "Take back the newest such decision");
+    command.add_flag("--list", options_.lists, "Show the decisions so far");
+    return command;
+  }
+
+  void add_decisions() {
+    CLI::App& command = add_least_effect(
+        add_reason(add_scope(add("accept", "Take a change as the new level, or retire or rename a case",
+                                 accept, "accept 'motion/*' --reason 'checks the frame edges now'"),
+                             "nightly")));
+    command.add_option("cases", options_.selection.cases, "Workloads, case names or wildcard patterns");
+    command.add_option("--run", options_.run, "Take the level of this run (default: the latest)");
+    command.add_flag("--retire", options_.retires, "The cases are gone on purpose")
+        ->excludes(command.add_option("--rename", options_.new_name, "The case goes on under this name")
+                       ->type_name("NAME"));
+
+    add_reason(add_store(add("exclude", "Set a bad run aside", exclude,
+                             "exclude latest --reason 'a backup was running'")))
+        .add_option("runs", options_.runs, "Ids, commits, latest or latest~N");
+  }
+
+  void add_limits(CLI::App& command, const std::string& budget_help, const std::string& usual_timeout) {
+    command.add_option("--budget", options_.budget_seconds, budget_help + " (default: 60)")
+        ->check(CLI::Range(0.001, 1e7));
+    command
+        .add_option("--timeout", options_.timeout_seconds,
+                    "Seconds after which a process counts as hung (default: " + usual_timeout + ")")
+        ->check(CLI::Range(0.001, 1e7));
+  }
+
+  void add_experiments() {
+    CLI::App& duel = add_forms(
+        add("ab", "Time two programs in turn until each case has a verdict; arguments after -- go to both",
+            ab, "ab old/bin/warpmark new/bin/warpmark -- motion --variant cuda --transfer pinned"));
+    duel.add_option("programs", options_.runs, "OLD and NEW: warpmark builds or Google Benchmark executables")
+        ->required()
+        ->expected(2);
+    add_cases(duel, "Only this case; may be repeated");
+    add_limits(duel, "Seconds after which open cases are inconclusive", "600");
+
+    CLI::App& search = add_least_effect(
+        add("bisect", "Name the first commit at which a case is slow; arguments after -- go to the program",
+            bisect, "bisect --good v1.2 --bad HEAD --case triad/n=16777216,seed=1/cuda/pinned"));
+    search.add_option("--good", options_.good, "A commit at which the case is fast")->required();
+    search.add_option("--bad", options_.bad, "A later one at which it is slow")->required();
+    add_cases(search, "The case, by its full name")->required()->expected(1);
+    search.add_option("--build", options_.build,
+                      "Shell command that builds a fresh checkout (default: warpmark's release preset)");
+    search.add_option("--program", options_.program,
+                      "What it builds, from the checkout's root (default: " + options_.program + ")");
+    add_limits(search, "Seconds for the timing of each commit", "10, plus 10 times the good commit's");
   }
 
   void reject_unknown_words() const {
@@ -183,6 +322,9 @@ int main(int count, char** words) {
     const int status = cli::CommandLine().execute(count, words);
     return std::fflush(stdout) == 0 ? status
                                     : cli::complain("standard output cannot be written", cli::kExitBadInput);
+  } catch (const Interrupted& interruption) {
+    std::raise(interruption.signal);
+    return cli::complain(interruption.what(), cli::kExitBrokenCase);
   } catch (const InputError& error) {
     return cli::complain(error.what(), cli::kExitBadInput);
   } catch (const std::system_error& error) {

@@ -1,13 +1,12 @@
-#include <fmt/chrono.h>
-
 #include <array>
 #include <csignal>
-#include <random>
 
 #include "harness/analysis/case_records.hpp"
 #include "harness/build_stamp.hpp"
 #include "harness/cli/commands.hpp"
 #include "harness/cli/progress.hpp"
+#include "harness/digest.hpp"
+#include "harness/formats/dates.hpp"
 #include "harness/formats/table.hpp"
 #include "harness/measure/runner.hpp"
 #include "harness/measure/worker.hpp"
@@ -16,10 +15,21 @@
 namespace warpmark::cli {
 namespace {
 
-std::string now() { return fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))); }
+/// So that `check` can measure the cases again.
+Json paths_by_digest(const Plan& plan) {
+  Json paths = Json::object();
+  for (const PlannedProblem& problem : plan.problems) {
+    const Request& request = problem.request;
+    if (request.input) paths[problem.input_digest] = absolute(*request.input).string();
+    for (const auto& [key, path] : request.files) {
+      const std::string value = text_in(request.params, key.c_str());
+      if (value.starts_with(kFileMark)) paths[value.substr(kFileMark.size())] = absolute(path).string();
+    }
+  }
+  return paths;
+}
 
 Json describe_run(const Options& options, const Plan& plan) {
-  std::random_device random;
   std::array<char, 256> node{};
   gethostname(node.data(), node.size() - 1);
   Names planned;
@@ -27,7 +37,7 @@ Json describe_run(const Options& options, const Plan& plan) {
     for (const Case& each : problem.cases) planned.push_back(each.name);
   }
   const BuildStamp& stamp = build_stamp();
-  return {{"id", fmt::format("{:08x}{:08x}", random(), random())},
+  return {{"id", random_id()},
           {"started", now()},
           {"finished", nullptr},
           {"suite", plan.suite != nullptr ? Json(plan.suite->name) : Json()},
@@ -38,6 +48,8 @@ Json describe_run(const Options& options, const Plan& plan) {
           {"node", node.data()},
           {"software", describe_software()},
           {"warnings", measurement_warnings(plan.gpu)},
+          {"device", options.device},
+          {"paths", paths_by_digest(plan)},
           {"planned", planned}};
 }
 
@@ -85,15 +97,12 @@ int run(const Options& options) {
   Plan plan = make_plan(options.selection, [&] { return find_gpu_in_worker(options.device); });
   const RunRecord record = measure_and_store(options, plan);
   if (options.json) {
-    print_json(make_document({record}));
+    print_json(make_document(record));
   } else {
     fmt::print("{}", format_table(record));
   }
 
   if (options.requires_gpu && !plan.gpu.info) throw NoDevice("--require gpu: " + plan.gpu.why_absent);
-  const auto is_broken = [](const Json& each) {
-    return each["status"] == "wrong" || each["status"] == "failed";
-  };
   return std::ranges::any_of(record.cases, is_broken) ? kExitBrokenCase : kExitFine;
 }
 

@@ -3,8 +3,9 @@
 #include <regex>
 #include <set>
 
+#include "harness/analysis/statistics.hpp"
+#include "harness/digest.hpp"
 #include "kernels/runtime/errors.hpp"
-#include "kernels/runtime/mapped_file.hpp"
 
 namespace warpmark {
 namespace {
@@ -41,6 +42,11 @@ class Validator {
     return {run, entry["cases"]};
   }
 
+  [[nodiscard]] Json take_decision(const Json& decision) const {
+    for (const char* key : {"id", "kind", "made"}) require(is_name(member(decision, key)), key, "a string");
+    return decision;
+  }
+
  private:
   void check_case(const Json& each, const std::string& place) const {
     for (const char* key : {"name", "workload", "variant"})
@@ -75,47 +81,88 @@ class Validator {
   std::string prefix_;
 };
 
-Json parse_file(const std::filesystem::path& path) {
-  // Copying and printing a value recurse, so unbounded nesting would overflow the stack.
-  constexpr int kDeepest = 64;
-  const auto limit_depth = [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-    if (depth > kDeepest) throw InputError("{}: nested more than {} deep", path.string(), kDeepest);
-    return true;
-  };
-  try {
-    return Json::parse(MappedFile(path).text(), limit_depth);
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    throw InputError("{}: truncated or not JSON: {:.200}", path.string(),
-                     message.substr(message.find(' ') + 1));
-  }
+std::vector<double> positive_numbers(const Json& values) {
+  std::vector<double> numbers;
+  std::copy_if(values.begin(), values.end(), std::back_inserter(numbers), is_positive);
+  return numbers;
 }
 
 }  // namespace
 
-Json make_document(const std::vector<RunRecord>& records) {
-  Json document{{"format", kJsonFormat}, {"run", records.back().run}, {"cases", records.back().cases}};
-  for (std::size_t i = 0; i + 1 < records.size(); ++i) {
-    document["earlier_runs"].push_back({{"run", records[i].run}, {"cases", records[i].cases}});
-  }
-  return document;
+std::string why_aside(const Json& run) {
+  const std::string build = text_in(member(run, "software"), "build_type", "Release");
+  if (member(run, "dirty") == true) return "dirty";
+  if (!build.starts_with("Rel")) return "debug build";
+  return text_in(run, "branch") == kBisecting ? "bisection" : "";
 }
 
-std::vector<RunRecord> read_document(const std::filesystem::path& path) {
-  const Json document = parse_file(path);
+int version_of(const Json& each) {
+  const Json& workload = member(each, "version", "workload");
+  const Json& timing = member(each, "version", "timing");
+  return workload.is_number_integer() && timing.is_number_integer()
+             ? 1000 * (workload.get<int>() % 1'000'000) + timing.get<int>() % 1000
+             : 0;
+}
+
+std::vector<double> process_times(const Json& each, const char* figure) {
+  std::vector<double> times = positive_numbers(member(each, "medians", figure));
+  if (times.empty()) {
+    for (const Json& process : member(each, "samples", figure)) {
+      if (std::vector<double> samples = positive_numbers(process); !samples.empty())
+        times.push_back(median(std::move(samples)));
+    }
+  }
+  if (times.empty()) times.push_back(each["seconds"][figure]);
+  return times;
+}
+
+Json foreign_case(const std::string& name, std::optional<double> seconds, const std::string& status,
+                  const std::string& reason) {
+  return {{"name", name},
+          {"workload", name.substr(0, name.find('/', 1))},
+          {"variant", "imported"},
+          {"transfer", nullptr},
+          {"status", status},
+          {"reason", text_or_null(reason)},
+          {"seconds", {{"total", or_null(seconds)}, {"compute", or_null(seconds)}}}};
+}
+
+Json foreign_run(std::string_view source, const Provenance& provenance, std::string_view content) {
+  const auto& [machine, suite, branch, commit, started] = provenance;
+  return {{"id", digest_of_text(to_text({digest_of_text(content), machine, suite, branch, commit}))},
+          {"started", started},
+          {"source", source},
+          {"suite", suite == kNoSuite ? Json() : text_or_null(suite)},
+          {"commit", text_or_null(commit)},
+          {"branch", text_or_null(branch)},
+          {"machine", {{"name", machine}}}};
+}
+
+Json make_document(const RunRecord& record) {
+  return {{"format", kJsonFormat}, {"run", record.run}, {"cases", record.cases}};
+}
+
+Document read_document(const Json& document, const std::string& file) {
   const Json& format = member(document, "format");
-  if (!is_positive(format))
-    throw InputError("{}: not a warpmark document: it has no `format`", path.string());
+  if (!is_positive(format)) {
+    throw InputError(
+        "{}: not results of warpmark, Google Benchmark or NVBench: it has no `format` or `benchmarks`", file);
+  }
   if (format > kJsonFormat) {
-    throw InputError("{}: written by a newer warpmark (format {}; this one reads up to {})", path.string(),
+    throw InputError("{}: written by a newer warpmark (format {}; this one reads up to {})", file,
                      format.dump(), kJsonFormat);
   }
-  std::vector<RunRecord> records;
+  Document found;
   for (const Json& entry : member(document, "earlier_runs")) {
-    records.push_back(Validator(path.string(), fmt::format("earlier_runs[{}].", records.size())).take(entry));
+    found.records.push_back(
+        Validator(file, fmt::format("earlier_runs[{}].", found.records.size())).take(entry));
   }
-  records.push_back(Validator(path.string(), "").take(document));
-  return records;
+  found.records.push_back(Validator(file, "").take(document));
+  for (const Json& entry : member(document, "decisions")) {
+    found.decisions.push_back(
+        Validator(file, fmt::format("decisions[{}].", found.decisions.size())).take_decision(entry));
+  }
+  return found;
 }
 
 }  // namespace warpmark

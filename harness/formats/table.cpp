@@ -56,7 +56,8 @@ std::string copies_cell(const Json& copies) {
 }
 
 std::string timed_row(const Json& each) {
-  std::string label = label_of(each) + (each["sampling"]["throttled"] > 0 ? "*" : "");
+  std::string label =
+      label_of(each) + (each["sampling"]["throttled"] > 0 ? "*" : "") + (is_contended(each) ? "!" : "");
   const std::string long_label = label.size() > kLabelColumns ? wrap("  " + std::exchange(label, "")) : "";
   const Json& seconds = each["seconds"];
   return long_label + fmt::format(kRow, label, cell(seconds["total"], format_seconds), spread_cell(each),
@@ -167,6 +168,7 @@ std::string footer(const RunRecord& record) {
                           [](const Json& each) { return member(each, "sampling", "throttled") > 0; })) {
     text += " * The GPU was throttled during some samples.";
   }
+  if (std::ranges::any_of(record.cases, is_contended)) text += " ! Another process was using the GPU.";
   text = wrap(text, 0);
   for (const Json& warning : record.run["warnings"]) text += wrap("Warning: " + plain_text(warning));
   return text;

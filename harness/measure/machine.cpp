@@ -4,6 +4,7 @@
 #include <sys/utsname.h>
 
 #include "harness/build_stamp.hpp"
+#include "harness/digest.hpp"
 #include "harness/formats/units.hpp"
 #include "harness/measure/host.hpp"
 
@@ -51,10 +52,13 @@ Json describe_machine(const Gpu& gpu, const std::string& name) {
           {"gpu", or_null(gpu.info)}};
 }
 
+std::string build_digest() { return digest_of("/proc/self/exe"); }
+
 Json describe_software() {
   utsname system{};
   uname(&system);
   return {{"warpmark", WARPMARK_VERSION},
+          {"build", build_digest()},
           {"build_type", build_stamp().build_type},
           {"compiler", build_stamp().compiler},
           {"cuda_compiler", text_or_null(build_stamp().cuda_compiler)},

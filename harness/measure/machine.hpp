@@ -33,6 +33,8 @@ Gpu find_gpu(int device);
 /// `name` overrides the default, which holds nothing that changes under a nightly job.
 Json describe_machine(const Gpu& gpu, const std::string& name);
 Json describe_software();
+/// Of the running program's file.
+std::string build_digest();
 
 /// What would spoil measurements here.
 std::vector<std::string> measurement_warnings(const Gpu& gpu);

@@ -38,8 +38,11 @@ struct Measurement {
   /// The lowest seen; 0 if unknown.
   unsigned sm_mhz = 0;
   unsigned memory_mhz = 0;
+  /// On the GPU, just after the samples.
+  bool contended = false;
+  unsigned other_processes = 0;
 };
 WARPMARK_JSON_FIELDS(Measurement, fault, error, ties, result, seconds, h2d, d2h, host_stages, setup_seconds,
-                     sampling_seconds, timer, throttled, sm_mhz, memory_mhz)
+                     sampling_seconds, timer, throttled, sm_mhz, memory_mhz, contended, other_processes)
 
 }  // namespace warpmark

@@ -1,6 +1,7 @@
 #include "harness/measure/plan.hpp"
 
 #include "harness/analysis/statistics.hpp"
+#include "harness/digest.hpp"
 #include "harness/formats/units.hpp"
 #include "harness/measure/requests.hpp"
 #include "harness/registry.hpp"
@@ -24,7 +25,7 @@ class Planner {
  public:
   explicit Planner(const Selection& selection) : selection_(selection) {
     const bool chooses_nothing = selection.workloads.empty() && selection.sizes.empty() &&
-                                 selection.settings.empty() && !selection.input;
+                                 selection.settings.empty() && !selection.input && selection.cases.empty();
     const std::string suite = selection.suite.empty() && chooses_nothing ? "quick" : selection.suite;
     if (!suite.empty())
       plan_.suite = &suites()[index_by_name(suite, names_of(suites(), &Suite::name), "suite")];
@@ -34,7 +35,8 @@ class Planner {
          resolve(selection.workloads.empty() ? all : selection.workloads, all, "workload")) {
       workloads_.push_back(&workloads()[i]);
     }
-    if (selection.input && workloads_.size() != 1) throw InputError("--input needs exactly one workload");
+    if (selection.input && workloads_.size() != 1 && selection.cases.empty())
+      throw InputError("--input needs exactly one workload");
 
     std::vector<Variant> variants;
     for (const Workload* workload : workloads_)
@@ -50,15 +52,7 @@ class Planner {
 
   Plan plan(const std::function<Gpu()>& find_card) && {
     const std::vector<Setting> settings = parse_settings(selection_.settings, workloads_);
-    for (const Workload* workload : workloads_) {
-      const auto selected = [&](const Variant& variant) { return has(variants_, variant.name); };
-      if (!variants_.empty() && std::ranges::none_of(workload->variants, selected)) continue;
-      for (const std::optional<std::size_t> size : sizes()) {
-        const Choices choices{size, selection_.input, settings, plan_.suite != nullptr};
-        for (Request& request : expand_requests(*workload, choices))
-          add_problem(*workload, std::move(request), size);
-      }
-    }
+    selection_.cases.empty() ? add_selected(settings) : add_named(settings);
     for (PlannedProblem& planned : plan_.problems) check_host_memory(planned);
     plan_.gpu = find_card();
     for (PlannedProblem& planned : plan_.problems) check_gpu_tasks(planned);
@@ -73,31 +67,65 @@ class Planner {
     return {named.begin(), named.end()};
   }
 
-  void add_problem(const Workload& workload, Request request, std::optional<std::size_t> size) {
-    PlannedProblem planned{.workload = &workload, .name = {}, .size = named_size(workload, request)};
-    if (request.has_files()) workload.open(request);
-    if (request.input) {
-      if (input_digest_.empty()) input_digest_ = digest_of(request.input.value_or(""));
-      planned.input_digest = input_digest_;
-    }
-    planned.name = problem_name(workload, request, planned.input_digest);
-    if (std::ranges::count(plan_.problems, planned.name, &PlannedProblem::name) > 0) return;
-    planned.problem = workload.make(request);
-    planned.request = std::move(request);
-    for (const Variant& variant : workload.variants) {
-      if (variant.on_gpu) {
-        add_gpu_cases(planned, variant);
-      } else {
-        add_cpu_cases(planned, variant, size == 0);
+  void add_selected(const std::vector<Setting>& settings) {
+    for (const Workload* workload : workloads_) {
+      const auto selected = [&](const Variant& variant) { return has(variants_, variant.name); };
+      if (!variants_.empty() && std::ranges::none_of(workload->variants, selected)) continue;
+      for (const std::optional<std::size_t> size : sizes()) {
+        for (Request& request :
+             expand_requests(*workload, {size, selection_.input, settings, plan_.suite != nullptr})) {
+          PlannedProblem& planned = problem_for(*workload, std::move(request));
+          for (const Variant& variant : workload->variants) {
+            variant.on_gpu ? add_gpu_cases(planned, variant) : add_cpu_cases(planned, variant, size == 0);
+          }
+        }
       }
     }
-    plan_.problems.push_back(std::move(planned));
+  }
+
+  void add_named(const std::vector<Setting>& settings) {
+    PathsByDigest paths = selection_.paths;
+    if (selection_.input) paths[digest_of(*selection_.input)] = *selection_.input;
+    for (const Setting& setting : settings) {
+      for (const std::string& value : setting.values) {
+        if (std::error_code absent; std::filesystem::is_regular_file(value, absent))
+          paths[digest_of(value)] = value;
+      }
+    }
+    for (const std::string& name : selection_.cases) {
+      NamedCase named = parse_case_name(name, paths);
+      const auto known = std::ranges::find(plan_.problems, named.problem, &PlannedProblem::name);
+      PlannedProblem& planned =
+          known != plan_.problems.end() ? *known : problem_for(*named.workload, std::move(named.request));
+      if (planned.name != named.problem)
+        throw InputError("there is no case {}; those parameters make {}", name, planned.name);
+      if (named.transfer) {
+        add_gpu_case(planned, *named.variant, *named.transfer);
+      } else {
+        add_cpu_case(planned, *named.variant, named.threads);
+      }
+    }
+  }
+
+  PlannedProblem& problem_for(const Workload& workload, Request request) {
+    PlannedProblem planned{.workload = &workload, .name = {}, .size = named_size(workload, request)};
+    if (request.has_files()) workload.open(request);
+    if (const std::optional<std::filesystem::path>& input = request.input) {
+      if (!input_digests_.contains(*input)) input_digests_[*input] = digest_of(*input);
+      planned.input_digest = input_digests_[*input];
+    }
+    planned.name = problem_name(workload, request, planned.input_digest);
+    const auto known = std::ranges::find(plan_.problems, planned.name, &PlannedProblem::name);
+    if (known != plan_.problems.end()) return *known;
+    planned.problem = workload.make(request);
+    planned.request = std::move(request);
+    return plan_.problems.emplace_back(std::move(planned));
   }
 
   static std::optional<std::string> named_size(const Workload& workload, const Request& request) {
     for (std::size_t size = 0; size < kSizeNames.size() && !request.input; ++size) {
       const auto matches = [&](const Parameter& parameter) {
-        return parameter.sizes.empty() ||
+        return parameter.sizes.empty() || parameter.swept ||
                request.params.value(parameter.name, Json()) == parameter.sizes[size];
       };
       if (std::ranges::all_of(workload.parameters, matches)) return std::string(kSizeNames[size]);
@@ -105,37 +133,47 @@ class Planner {
     return std::nullopt;
   }
 
+  /// Without a count it takes all usable cores, or as the reference one.
+  static void add_cpu_case(PlannedProblem& planned, const Variant& variant, std::optional<int> threads) {
+    const std::string name = fmt::format("{}/{}{}", planned.name, variant.name,
+                                         threads ? fmt::format("/threads={}", *threads) : "");
+    if (std::ranges::count(planned.cases, name, &Case::name) > 0) return;
+    planned.cases.push_back({name, planned.tasks.size(), planned.tasks.size()});
+    planned.tasks.push_back(
+        {.variant = &variant, .threads = threads.value_or(variant.name == kReference ? 1 : usable_cores())});
+  }
+
+  static void add_gpu_case(PlannedProblem& planned, const Variant& variant, Transfer transfer) {
+    const std::string name = fmt::format("{}/{}/{}", planned.name, variant.name, name_of(transfer));
+    if (std::ranges::count(planned.cases, name, &Case::name) > 0) return;
+    // A variant's first task is the `compute` that its transfers share.
+    const std::size_t compute =
+        std::ranges::find(planned.tasks, &variant, &Task::variant) - planned.tasks.begin();
+    if (compute == planned.tasks.size()) planned.tasks.push_back({.variant = &variant});
+    planned.cases.push_back({name, planned.tasks.size(), compute});
+    planned.tasks.push_back({.variant = &variant, .transfer = transfer});
+  }
+
   void add_cpu_cases(PlannedProblem& planned, const Variant& variant, bool is_small) const {
-    const auto add = [&](int threads, bool in_name) {
-      const std::string name = fmt::format("{}/{}{}", planned.name, variant.name,
-                                           in_name ? fmt::format("/threads={}", threads) : "");
-      if (std::ranges::count(planned.cases, name, &Case::name) > 0) return;
-      planned.cases.push_back({name, planned.tasks.size(), planned.tasks.size()});
-      planned.tasks.push_back({.variant = &variant, .threads = threads});
-    };
     if (variant.name == kReference) {
-      if (variants_.empty() ? is_small : has(variants_, variant.name)) add(1, false);
+      if (variants_.empty() ? is_small : has(variants_, variant.name)) add_cpu_case(planned, variant, {});
       return;
     }
     // `cpu` is the baseline, so no selection leaves it out.
     if (variant.name != "cpu" && !is_selected(*planned.workload, variant)) return;
-    for (const int threads : selection_.threads) add(threads, true);
+    for (const int threads : selection_.threads) add_cpu_case(planned, variant, threads);
     if (!selection_.threads.empty()) return;
-    add(usable_cores(), false);
-    if (variant.name == "cpu" && usable_cores() > 1) add(1, true);
+    add_cpu_case(planned, variant, {});
+    if (variant.name == "cpu" && usable_cores() > 1) add_cpu_case(planned, variant, 1);
   }
 
   void add_gpu_cases(PlannedProblem& planned, const Variant& variant) const {
     if (!is_selected(*planned.workload, variant)) return;
-    const std::size_t compute = planned.tasks.size();
-    planned.tasks.push_back({.variant = &variant});
     for (std::size_t i = 0; i < kTransferNames.size(); ++i) {
       const auto transfer = static_cast<Transfer>(i);
       const bool by_default = !is_headline_only(*planned.workload) || transfer == Transfer::pinned;
-      if (transfers_.empty() ? !by_default : !has(transfers_, transfer)) continue;
-      planned.cases.push_back({fmt::format("{}/{}/{}", planned.name, variant.name, name_of(transfer)),
-                               planned.tasks.size(), compute});
-      planned.tasks.push_back({.variant = &variant, .transfer = transfer});
+      if (transfers_.empty() ? by_default : has(transfers_, transfer))
+        add_gpu_case(planned, variant, transfer);
     }
   }
 
@@ -207,7 +245,7 @@ class Planner {
   std::vector<const Workload*> workloads_;
   Names variants_;
   std::vector<Transfer> transfers_;
-  std::string input_digest_;
+  std::map<std::filesystem::path, std::string> input_digests_;
   Plan plan_;
 };
 

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/measure/case_names.hpp"
 #include "harness/measure/machine.hpp"
 #include "harness/measure/measurement.hpp"
 #include "harness/measure/suite.hpp"
@@ -71,6 +72,9 @@ struct Selection {
   Names variants{};
   Names transfers{};
   std::vector<int> threads{};
+  /// Exactly these, and no baseline. The rest of the selection then only says where their files are.
+  Names cases{};
+  PathsByDigest paths{};
 };
 
 struct Plan {

@@ -2,14 +2,10 @@
 
 #include <fmt/ranges.h>
 
-#include <fstream>
 #include <map>
 #include <sstream>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
-#include "kernels/runtime/mapped_file.hpp"
+#include "harness/digest.hpp"
 
 namespace warpmark {
 namespace {
@@ -71,7 +67,7 @@ std::vector<Request> expand_requests(const Workload& workload, const Choices& ch
     }
     std::vector<Json> named = values;
     for (Json& value : named) {
-      if (parameter.is_path(value)) value = "file:" + digest_of(plain_text(value));
+      if (parameter.is_path(value)) value = std::string(kFileMark) + digest_of(plain_text(value));
     }
     for (const Request& shorter : std::exchange(requests, {})) {
       for (std::size_t i = 0; i < values.size(); ++i) {
@@ -91,25 +87,6 @@ std::string problem_name(const Workload& workload, const Request& request, const
   Names pairs;
   for (const auto& [key, value] : sorted) pairs.push_back(fmt::format("{}={}", key, value));
   return fmt::format("{}/{}", workload.name, fmt::join(pairs, ","));
-}
-
-std::string digest_of(const std::filesystem::path& path) {
-  XXH3_state_t state;
-  XXH3_64bits_reset(&state);
-  std::vector<char> piece(std::size_t{1} << 20);
-  const auto add_content = [&](const std::filesystem::path& file) {
-    std::ifstream stream(file, std::ios::binary);
-    while (stream.read(piece.data(), std::ssize(piece)).gcount() > 0) {
-      XXH3_64bits_update(&state, piece.data(), stream.gcount());
-    }
-  };
-  if (is_directory(path)) {
-    for (const std::filesystem::path& file : visible_files(path)) add_content(file);
-  } else {
-    require_readable_file(path);
-    add_content(path);
-  }
-  return fmt::format("{:016x}", XXH3_64bits_digest(&state));
 }
 
 }  // namespace warpmark

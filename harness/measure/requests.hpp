@@ -11,6 +11,10 @@
 
 namespace warpmark {
 
+/// Comes before the digest of a file that a parameter names.
+inline constexpr std::string_view kFileMark = "file:";
+inline constexpr int kMostThreads = 1024;
+
 /// One `--set KEY=V[,V...]`.
 struct Setting {
   std::string key;
@@ -34,8 +38,5 @@ std::vector<Request> expand_requests(const Workload& workload, const Choices& ch
 
 /// `workload/key=value,...` with sorted keys, and `input=` and a digest of the content for a file.
 std::string problem_name(const Workload& workload, const Request& request, const std::string& input_digest);
-
-/// Of a file's content, or of that of the files in a folder.
-std::string digest_of(const std::filesystem::path& path);
 
 }  // namespace warpmark

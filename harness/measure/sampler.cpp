@@ -7,7 +7,6 @@
 #include "harness/measure/stopping_rules.hpp"
 #include "harness/registry.hpp"
 #include "kernels/runtime/device.hpp"
-#include "kernels/runtime/executor.hpp"
 #include "kernels/runtime/stopwatch.hpp"
 
 namespace warpmark {
@@ -28,118 +27,123 @@ HostArrays private_copy(const Layout& layout, const HostArrays& given) {
   return copy;
 }
 
-class Sampler {
- public:
-  Sampler(const Problem& problem, const Variant& variant, Executor& executor, const HostArrays& expected,
-          const Sampling& sampling)
-      : problem_(problem),
-        on_gpu_(variant.on_gpu),
-        body_([&problem, &variant](Context& context) { variant.run(problem, context); }),
-        executor_(executor),
-        expected_(expected),
-        sampling_(sampling),
-        helper_threads_(helper_threads(problem, sampling)) {}
+/// Looking takes milliseconds, so short cases share a look.
+bool was_contended_lately() {
+  constexpr double kFreshSeconds = 0.1;
+  static bool contended = is_device_contended();
+  static Stopwatch age;
+  if (age.seconds() < kFreshSeconds) return contended;
+  contended = is_device_contended();
+  age = {};
+  return contended;
+}
 
-  Measurement measure() && {
-    executor_.time_copies(true);
-    if (!warm_up()) return std::move(found_);
-    found_.setup_seconds = executor_.setup_seconds();
-    if (sampling_.wants_result) found_.result = problem_.recorded_result(executor_.results());
-    executor_.calibrate(body_);
-    found_.timer = executor_.timer();
-
-    sample(true);
-    // Two events around each copy cost microseconds. Where that shows, `total` is sampled again without them.
-    constexpr double kTimingOneCopy = 4e-6;
-    const auto copies = static_cast<double>(found_.h2d.count + found_.d2h.count);
-    if (found_.fault.empty() && copies * kTimingOneCopy > 0.005 * median(found_.seconds)) {
-      executor_.time_copies(false);
-      sample(false);
-    }
-    return std::move(found_);
-  }
-
- private:
-  bool warm_up() {
-    constexpr double kWarmSeconds = 2e-3;
-    const double first = run_once().seconds;
-    if (!check()) return false;
-    for (const Stopwatch warming; first + warming.seconds() < kWarmSeconds;) run_once();
-    return true;
-  }
-
-  void sample(bool with_copies) {
-    found_.seconds.clear();
-    found_.throttled.clear();
-    const Stopwatch elapsed;
-    for (bool done = false; !done;) {
-      const Timing timing = run_once();
-      if (on_gpu_) note_clocks();
-      found_.seconds.push_back(timing.seconds);
-      found_.host_stages = {timing.host_stages.begin(), timing.host_stages.end()};
-      if (with_copies) {
-        note_copies(timing.h2d, found_.h2d);
-        note_copies(timing.d2h, found_.d2h);
-      }
-      done = has_enough_samples(found_.seconds, elapsed.seconds(), sampling_.budget_seconds);
-      // The last sample is always checked, and every other one too unless checks would use up the budget.
-      const bool cheap = check_seconds_ < std::max(timing.seconds / 4, sampling_.budget_seconds / 50);
-      if ((done || cheap) && !check()) break;
-    }
-    found_.sampling_seconds += elapsed.seconds();
-  }
-
-  Timing run_once() {
-    executor_.reset(poison_);
-    omp_set_num_threads(sampling_.threads);
-    Timing timing = executor_.run(body_);
-    omp_set_num_threads(helper_threads_);
-    return timing;
-  }
-
-  bool check() {
-    const Stopwatch checking;
-    const Verdict verdict = problem_.check(executor_.results(), expected_, sampling_.tolerance);
-    check_seconds_ = checking.seconds();
-    // The first is NaN as a float. Checks take turns, which catches an unwritten element whose right value is
-    // one of the two.
-    poison_ = poison_ == std::byte{0xff} ? std::byte{0xfe} : std::byte{0xff};
-    found_.error = std::max(found_.error, verdict.error);
-    found_.ties = std::max(found_.ties, verdict.ties);
-    found_.fault = verdict.fault.value_or("");
-    return !verdict.fault;
-  }
-
-  static void note_copies(const Copies& copies, CopySamples& samples) {
-    samples.seconds.push_back(copies.seconds);
-    samples.bytes = copies.bytes;
-    samples.count = copies.count;
-  }
-
-  void note_clocks() {
-    const std::optional<DeviceClocks> clocks = read_device_clocks();
-    if (!clocks) return;
-    if (clocks->throttled) found_.throttled.push_back(found_.seconds.size());
-    const auto lower = [](unsigned& lowest, unsigned mhz) {
-      lowest = lowest == 0 ? mhz : std::min(lowest, mhz);
-    };
-    lower(found_.sm_mhz, clocks->sm_mhz);
-    lower(found_.memory_mhz, clocks->memory_mhz);
-  }
-
-  const Problem& problem_;
-  bool on_gpu_;
-  Body body_;
-  Executor& executor_;
-  const HostArrays& expected_;
-  const Sampling& sampling_;
-  int helper_threads_;
-  Measurement found_;
-  std::byte poison_{0xff};
-  double check_seconds_ = 0;
-};
+void note_copies(const Copies& copies, CopySamples& samples) {
+  samples.seconds.push_back(copies.seconds);
+  samples.bytes = copies.bytes;
+  samples.count = copies.count;
+}
 
 }  // namespace
+
+Sampler::Sampler(const Problem& problem, const Variant& variant, const HostArrays& given,
+                 const HostArrays& expected, const Sampling& sampling)
+    : problem_(problem),
+      on_gpu_(variant.on_gpu),
+      body_([&problem, &variant](Context& context) { variant.run(problem, context); }),
+      expected_(expected),
+      sampling_(sampling),
+      helper_threads_(helper_threads(problem, sampling)) {
+  const Layout& layout = problem.layout;
+  omp_set_num_threads(helper_threads_);
+  input_ = on_gpu_ ? given : private_copy(layout, given);
+  executor_ = !on_gpu_            ? make_host_executor(layout, input_)
+              : sampling.transfer ? make_transfer_executor(layout, input_, *sampling.transfer)
+                                  : make_compute_executor(layout, input_);
+}
+
+bool Sampler::prepare() {
+  constexpr double kWarmSeconds = 2e-3;
+  const double first = run_once().seconds;
+  if (!check()) return false;
+  for (const Stopwatch warming; first + warming.seconds() < kWarmSeconds;) run_once();
+  found_.setup_seconds = executor_->setup_seconds();
+  if (sampling_.wants_result) found_.result = problem_.recorded_result(executor_->results());
+  executor_->calibrate(body_);
+  found_.timer = executor_->timer();
+  return true;
+}
+
+Measurement Sampler::measure() && {
+  executor_->time_copies(true);
+  if (!prepare()) return std::move(found_);
+  sample(true);
+  // Two events around each copy cost microseconds. Where that shows, `total` is sampled again without them.
+  constexpr double kTimingOneCopy = 4e-6;
+  const auto copies = static_cast<double>(found_.h2d.count + found_.d2h.count);
+  if (found_.fault.empty() && copies * kTimingOneCopy > 0.005 * median(found_.seconds)) {
+    executor_->time_copies(false);
+    sample(false);
+  }
+  if (on_gpu_) {
+    found_.contended = was_contended_lately();
+    found_.other_processes = count_other_processes();
+  }
+  return std::move(found_);
+}
+
+void Sampler::sample(bool with_copies) {
+  found_.seconds.clear();
+  found_.throttled.clear();
+  const Stopwatch elapsed;
+  for (bool done = false; !done;) {
+    const Timing timing = run_once();
+    if (on_gpu_) note_clocks();
+    found_.seconds.push_back(timing.seconds);
+    found_.host_stages = {timing.host_stages.begin(), timing.host_stages.end()};
+    if (with_copies) {
+      note_copies(timing.h2d, found_.h2d);
+      note_copies(timing.d2h, found_.d2h);
+    }
+    done = has_enough_samples(found_.seconds, elapsed.seconds(), sampling_.budget_seconds);
+    // The last sample is always checked, and every other one too unless checks would use up the budget.
+    const bool cheap = check_seconds_ < std::max(timing.seconds / 4, sampling_.budget_seconds / 50);
+    if ((done || cheap) && !check()) break;
+  }
+  found_.sampling_seconds += elapsed.seconds();
+}
+
+Timing Sampler::run_once() {
+  executor_->reset(poison_);
+  omp_set_num_threads(sampling_.threads);
+  Timing timing = executor_->run(body_);
+  omp_set_num_threads(helper_threads_);
+  return timing;
+}
+
+bool Sampler::check() {
+  const Stopwatch checking;
+  const Verdict verdict = problem_.check(executor_->results(), expected_, sampling_.tolerance);
+  check_seconds_ = checking.seconds();
+  // The first is NaN as a float. Checks take turns, which catches an unwritten element whose right value is
+  // one of the two.
+  poison_ = poison_ == std::byte{0xff} ? std::byte{0xfe} : std::byte{0xff};
+  found_.error = std::max(found_.error, verdict.error);
+  found_.ties = std::max(found_.ties, verdict.ties);
+  found_.fault = verdict.fault.value_or("");
+  return !verdict.fault;
+}
+
+void Sampler::note_clocks() {
+  const std::optional<DeviceClocks> clocks = read_device_clocks();
+  if (!clocks) return;
+  if (clocks->throttled) found_.throttled.push_back(found_.seconds.size());
+  const auto lower = [](unsigned& lowest, unsigned mhz) {
+    lowest = lowest == 0 ? mhz : std::min(lowest, mhz);
+  };
+  lower(found_.sm_mhz, clocks->sm_mhz);
+  lower(found_.memory_mhz, clocks->memory_mhz);
+}
 
 Expected make_expected(const Workload& workload, const Problem& problem, const HostArrays& given) {
   // A poison that sampling never uses, so an element that neither side writes cannot match.
@@ -152,17 +156,6 @@ Expected make_expected(const Workload& workload, const Problem& problem, const H
     find_variant(workload, kReference).run(problem, *executor);
   }
   return {executor->results(), method.value_or("the reference")};
-}
-
-Measurement take_samples(const Problem& problem, const Variant& variant, const HostArrays& given,
-                         const HostArrays& expected, const Sampling& sampling) {
-  const Layout& layout = problem.layout;
-  omp_set_num_threads(helper_threads(problem, sampling));
-  const HostArrays input = variant.on_gpu ? given : private_copy(layout, given);
-  const auto executor = !variant.on_gpu     ? make_host_executor(layout, input)
-                        : sampling.transfer ? make_transfer_executor(layout, input, *sampling.transfer)
-                                            : make_compute_executor(layout, input);
-  return Sampler(problem, variant, *executor, expected, sampling).measure();
 }
 
 }  // namespace warpmark

@@ -5,7 +5,7 @@
 
 #include "harness/measure/measurement.hpp"
 #include "harness/workload.hpp"
-#include "kernels/runtime/transfer.hpp"
+#include "kernels/runtime/executor.hpp"
 
 namespace warpmark {
 
@@ -26,7 +26,36 @@ struct Expected {
 
 Expected make_expected(const Workload& workload, const Problem& problem, const HostArrays& given);
 
-Measurement take_samples(const Problem& problem, const Variant& variant, const HostArrays& given,
-                         const HostArrays& expected, const Sampling& sampling);
+/// It refers to the problem, the variant and the arrays for as long as it lives.
+class Sampler {
+ public:
+  Sampler(const Problem& problem, const Variant& variant, const HostArrays& given, const HostArrays& expected,
+          const Sampling& sampling);
+
+  /// Prepares, and then samples until the stopping rule is met.
+  Measurement measure() &&;
+
+  // For a caller with a loop of its own. The first and the last return false on a wrong answer.
+  bool prepare();
+  Timing run_once();
+  bool check();
+  [[nodiscard]] const std::string& fault() const { return found_.fault; }
+
+ private:
+  void sample(bool with_copies);
+  void note_clocks();
+
+  const Problem& problem_;
+  bool on_gpu_;
+  Body body_;
+  const HostArrays& expected_;
+  Sampling sampling_;
+  int helper_threads_;
+  HostArrays input_;
+  std::unique_ptr<Executor> executor_;
+  Measurement found_;
+  std::byte poison_{0xff};
+  double check_seconds_ = 0;
+};
 
 }  // namespace warpmark

@@ -60,13 +60,13 @@ Json serve_measurement(const Json& request) {
   const Variant& variant = find_variant(mapped.workload, plain_text(request.at("variant")));
   if (variant.on_gpu) select_device(request.at("device"));
   const Json& transfer = request.at("transfer");
-  return take_samples(
-      *mapped.problem, variant, mapped.given, mapped.expected,
-      {.transfer = transfer.is_null() ? std::nullopt : std::optional(transfer.get<Transfer>()),
-       .threads = request.at("threads"),
-       .budget_seconds = request.at("budget_seconds"),
-       .tolerance = mapped.workload.accuracy.tolerance,
-       .wants_result = request.at("wants_result")});
+  return Sampler(*mapped.problem, variant, mapped.given, mapped.expected,
+                 {.transfer = transfer.is_null() ? std::nullopt : std::optional(transfer.get<Transfer>()),
+                  .threads = request.at("threads"),
+                  .budget_seconds = request.at("budget_seconds"),
+                  .tolerance = mapped.workload.accuracy.tolerance,
+                  .wants_result = request.at("wants_result")})
+      .measure();
 }
 
 Json serve(const Json& request) {

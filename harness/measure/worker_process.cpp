@@ -1,7 +1,6 @@
 #include "harness/measure/worker_process.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -9,7 +8,7 @@
 #include <csignal>
 #include <cstring>
 
-#include "harness/measure/host.hpp"
+#include "harness/process.hpp"
 #include "kernels/runtime/errors.hpp"
 
 namespace warpmark {
@@ -30,22 +29,10 @@ void WorkerProcess::start() {
   const Descriptor workers_end(ends[1]);
   checked(fcntl(ends[0], F_SETFD, FD_CLOEXEC), "preparing a socket");
 
-  std::string command(kWorkerCommand);
-  std::string socket = std::to_string(workers_end.get());
-  std::string parent = std::to_string(getpid());
-  const std::array<char*, 5> arguments{program_invocation_name, command.data(), socket.data(), parent.data(),
-                                       nullptr};
-  // In a group of its own the worker does not see Ctrl-C, which would be recorded as a crash.
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  // A worker inherits this thread's mask, and must not crowd all its threads onto one bound core.
-  const cpu_set_t cores = allowed_cores();
-  sched_setaffinity(0, sizeof(cores), &cores);
   // This name stays the running program even if a build replaces the file.
-  errno = posix_spawn(&id_, "/proc/self/exe", nullptr, &attributes, arguments.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  checked(-errno, "starting a worker");
+  id_ = checked(spawn("/proc/self/exe", {program_invocation_name, std::string(kWorkerCommand),
+                                         std::to_string(workers_end.get()), std::to_string(getpid())}),
+                "starting a worker");
 }
 
 int WorkerProcess::stop() {

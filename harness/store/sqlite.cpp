@@ -13,53 +13,65 @@ int bind_value(sqlite3_stmt* statement, int position, const Json& value) {
   return sqlite3_bind_text64(statement, position, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
 }
 
-Json column_value(sqlite3_stmt* statement, int column) {
-  switch (sqlite3_column_type(statement, column)) {
-    case SQLITE_NULL:
-      return nullptr;
-    case SQLITE_INTEGER:
-      return sqlite3_column_int64(statement, column);
-    case SQLITE_FLOAT:
-      return sqlite3_column_double(statement, column);
-    default:
-      const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement, column));
-      return std::string(text, sqlite3_column_bytes(statement, column));
-  }
+}  // namespace
+
+Database::Statement::Statement(const Database& database, const char* sql) : database_(&database) {
+  sqlite3_stmt* handle = nullptr;
+  database.check(sqlite3_prepare_v2(database.connection_.get(), sql, -1, &handle, nullptr));
+  handle_.reset(handle);
 }
 
-}  // namespace
+Database::Statement& Database::Statement::with(std::initializer_list<Json> values) {
+  sqlite3_reset(handle_.get());
+  int position = 0;
+  for (const Json& value : values) database_->check(bind_value(handle_.get(), ++position, value));
+  return *this;
+}
+
+bool Database::Statement::next() {
+  const int status = sqlite3_step(handle_.get());
+  if (status != SQLITE_ROW && status != SQLITE_DONE) database_->check(status);
+  return status == SQLITE_ROW;
+}
+
+std::string Database::Statement::text(int column) const {
+  const auto* letters = reinterpret_cast<const char*>(sqlite3_column_text(handle_.get(), column));
+  return letters == nullptr ? "" : std::string(letters, sqlite3_column_bytes(handle_.get(), column));
+}
 
 Database::Database(const std::filesystem::path& path) : name_(path.string()) {
   constexpr int kBusyMilliseconds = 120'000;
   sqlite3* connection = nullptr;
   // An absolute path cannot be taken for `:memory:` or a URI.
-  const int status = sqlite3_open(absolute(path).c_str(), &connection);
+  const int status =
+      sqlite3_open_v2(absolute(path).c_str(), &connection,
+                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
   connection_.reset(connection);
   check(status);
   sqlite3_busy_timeout(connection, kBusyMilliseconds);
 }
 
-std::vector<Database::Row> Database::query(const char* sql, const Row& values) {
-  sqlite3_stmt* statement = nullptr;
-  check(sqlite3_prepare_v2(connection_.get(), sql, -1, &statement, nullptr));
-  const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> owner(statement, sqlite3_finalize);
-  for (int i = 0; i < std::ssize(values); ++i) check(bind_value(statement, i + 1, values[i]));
+Database::Statement Database::query(const char* sql, std::initializer_list<Json> values) const {
+  Statement statement(*this, sql);
+  statement.with(values);
+  return statement;
+}
 
-  std::vector<Row> rows;
-  int status = SQLITE_OK;
-  while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
-    Row& row = rows.emplace_back();
-    for (int i = 0; i < sqlite3_column_count(statement); ++i) row.push_back(column_value(statement, i));
-  }
-  if (status != SQLITE_DONE) check(status);
-  return rows;
+int Database::execute(const char* sql, std::initializer_list<Json> values) {  // NOLINT(*-function-const)
+  query(sql, values).next();
+  return changes();
+}
+
+std::int64_t Database::integer(const char* sql, std::initializer_list<Json> values) const {
+  Statement statement = query(sql, values);
+  return statement.next() ? statement.integer(0) : 0;
 }
 
 void Database::transact(bool writes, const std::function<void()>& work) {
-  query(writes ? "BEGIN IMMEDIATE" : "BEGIN");
+  execute(writes ? "BEGIN IMMEDIATE" : "BEGIN");
   try {
     work();
-    query("COMMIT");
+    execute("COMMIT");
   } catch (...) {
     sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
     throw;

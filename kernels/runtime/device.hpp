@@ -42,5 +42,9 @@ void select_device(int index);
 DeviceInfo describe_device();
 /// Empty where NVML is not installed.
 std::optional<DeviceClocks> read_device_clocks();
+/// How many other processes hold the device, busy or not; 0 where NVML cannot see them.
+unsigned count_other_processes();
+/// Whether another process is taking time on the device right now. It watches for 8 ms.
+bool is_device_contended();
 
 }  // namespace warpmark

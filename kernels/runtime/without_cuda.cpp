@@ -14,6 +14,8 @@ void select_device(int /*index*/) { refuse(); }
 DeviceInfo describe_device() { refuse(); }
 
 std::optional<DeviceClocks> read_device_clocks() { refuse(); }
+unsigned count_other_processes() { return 0; }
+bool is_device_contended() { return false; }
 
 std::unique_ptr<Executor> make_transfer_executor(const Layout& /*layout*/, const HostArrays& /*given*/,
                                                  Transfer /*transfer*/) {

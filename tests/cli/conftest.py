@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -55,6 +56,17 @@ def faulty(tmp_path):
     return Program("warpmark-faulty", tmp_path)
 
 
+@pytest.fixture
+def gbench(tmp_path):
+    return Program("warpmark-gbench", tmp_path)
+
+
+@pytest.fixture
+def spinner_script():
+    """A script that runs the stand-in Google Benchmark executable, with one case so many times as long."""
+    return lambda factor: f'#!/bin/sh\nSLOWER={factor} exec "{BIN}/warpmark-test-spinner" "$@"\n'
+
+
 @pytest.fixture(scope="session")
 def checks(tmp_path_factory):
     report = Program("warpmark", tmp_path_factory.mktemp("doctor")).json("doctor")
@@ -79,3 +91,31 @@ def data():
     if "WARPMARK_DATA" not in os.environ:
         pytest.skip("WARPMARK_DATA is not set")
     return Path(os.environ["WARPMARK_DATA"]).resolve()
+
+
+class Git:
+    def __init__(self, folder):
+        self.folder = folder
+        self("init", "-q", "-b", "main")
+
+    def __call__(self, *words):
+        author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        return subprocess.check_output(["git", *author, *words], cwd=self.folder, text=True).strip()
+
+    def commit(self, files):
+        """A file whose text is None is removed."""
+        for name, text in files.items():
+            if text is None:
+                self("rm", "-q", "--ignore-unmatch", name)
+            else:
+                (self.folder / name).write_text(text)
+                self("add", name)
+        self("commit", "-q", "-m", "A change")
+        return self("rev-parse", "HEAD")
+
+
+@pytest.fixture
+def git(tmp_path):
+    if not shutil.which("git"):
+        pytest.skip("git is not installed")
+    return Git(tmp_path)

@@ -65,10 +65,10 @@ def test_import_completes_an_unfinished_run_and_never_overwrites_a_finished_one(
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda text: text[: len(text) // 2], "truncated or not JSON"),
+        (lambda text: text[: len(text) // 2], "line 1: the file is truncated"),
         (lambda text: "", "empty"),
         (lambda text: "[" * 100_000, "nested"),
-        (lambda text: '{"benchmarks": []}', "not a warpmark document"),
+        (lambda text: '{"results": []}', "not results of warpmark"),
         (lambda text: text.replace('"format": 1', '"format": 2'), "newer warpmark"),
         (lambda text: text.replace('"status": "ok"', '"status": "fine"'), "cases[0].status"),
         (
@@ -114,3 +114,18 @@ def test_bad_input_and_a_careless_export_leave_the_store_unchanged(warpmark, tmp
     assert "negative.wel: line 2: negative weight" in warpmark.refusal("run dijkstra --input negative.wel")
     assert "would replace" in warpmark.refusal("export --output ./warpmark.db")
     assert snapshot(tmp_path) == before
+
+
+def test_a_store_of_format_1_opens_whole(warpmark, tmp_path):
+    document = warpmark.json(SMALL_RUN, "--commit", "abc", "--db", "new.db")
+    execute(
+        tmp_path / "warpmark.db",
+        """ATTACH '{}' AS new; PRAGMA application_id = 2003988589; PRAGMA user_version = 1;
+        CREATE TABLE runs (id TEXT PRIMARY KEY, started, suite, machine, commit_id, record);
+        CREATE TABLE cases (run REFERENCES runs, name, status, total, compute, record, samples,
+            PRIMARY KEY (run, name));
+        INSERT INTO runs SELECT id, started, suite, machine, commit_id, record FROM new.runs;
+        INSERT INTO cases SELECT * FROM new.cases""".format(tmp_path / "new.db"),
+    )
+    assert warpmark.json("export") == document
+    assert warpmark.json("history") == warpmark.json("history --db new.db")

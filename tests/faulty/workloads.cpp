@@ -13,9 +13,16 @@ namespace {
 
 constexpr std::size_t kCount = 256;
 
+/// Plants a slowdown without a new build: `SLOWER_500=1.2` makes the cases of 500 µs take 600.
+double planted_duration(int microseconds) {
+  const char* factor = std::getenv(fmt::format("SLOWER_{}", microseconds).c_str());
+  return microseconds * (factor != nullptr ? std::stod(factor) : 1);
+}
+
 /// Adds 1 to a state array, and fills an output whose right value is the first poison.
 struct Increment : Problem {
-  explicit Increment(const Request& request) : microseconds(request.integer("microseconds")) {}
+  explicit Increment(const Request& request)
+      : microseconds(planted_duration(request.integer("microseconds"))) {}
 
   double microseconds;
   Array<float> values = layout.state<float>("values", kCount);

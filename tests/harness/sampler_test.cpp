@@ -24,8 +24,9 @@ TEST(Sampler, CatchesAnUnwrittenPoisonValueWhenOnlyTwoRunsAreChecked) {
       for (const Stopwatch clock; clock.seconds() < seconds;) {
       }
     });
-    const Measurement found = take_samples(problem, writes_nothing, allocate_given(problem.layout), expected,
-                                           {.budget_seconds = 1e-9});
+    const Measurement found =
+        Sampler(problem, writes_nothing, allocate_given(problem.layout), expected, {.budget_seconds = 1e-9})
+            .measure();
     EXPECT_THAT(found.fault, testing::StartsWith("value[0]")) << seconds;
   }
 }

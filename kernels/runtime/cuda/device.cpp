@@ -53,4 +53,6 @@ DeviceInfo describe_device() {
 
 std::optional<DeviceClocks> read_device_clocks() { return nvml().clocks(); }
 
+unsigned count_other_processes() { return std::max(nvml().processes(), 1U) - 1; }
+
 }  // namespace warpmark

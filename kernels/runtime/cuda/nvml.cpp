@@ -58,6 +58,14 @@ std::optional<DeviceClocks> Nvml::clocks() const {
   return clocks;
 }
 
+unsigned Nvml::processes() const {
+  // Given no room for the list, it fails and says how much is needed.
+  unsigned count = 0;
+  if (device_ != nullptr)
+    call("nvmlDeviceGetComputeRunningProcesses_v3", device_, &count, static_cast<void*>(nullptr));
+  return count;
+}
+
 DeviceClocks Nvml::max_clocks() const {
   return read_clocks("nvmlDeviceGetMaxClockInfo").value_or(DeviceClocks{});
 }

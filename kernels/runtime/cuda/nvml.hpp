@@ -16,6 +16,7 @@ class Nvml {
   [[nodiscard]] std::string driver_version() const;
   [[nodiscard]] std::optional<DeviceClocks> clocks() const;
   [[nodiscard]] DeviceClocks max_clocks() const;
+  [[nodiscard]] unsigned processes() const;
 
  private:
   template <class... Arguments>
