@@ -88,9 +88,17 @@ TEST(Linreg, CheckRejectsASkippedRowAndSinglePrecision) {
   }
 }
 
+/// One launch for each way that shared memory is used, since a race checker slows them greatly.
 TEST_P(Agreement, LinregTinyInEveryKernel) {
-  for (const int predictors : {2, 33, 75, 180}) expect_agreement(generated(301, predictors, "ill"));
-  expect_agreement(generated(301, 24, "well", {"degree=3"}));
+  for (const auto& [rows, predictors] : {std::pair{301, 2}, {701, 17}, {301, 63}}) {
+    const Instance instance = generated(rows, predictors, "ill");
+    if (GetParam() == Side::cpu) {
+      expect_agreement(instance);
+    } else {
+      const auto executor = make_compute_executor(instance.problem->layout, instance.given);
+      EXPECT_EQ(instance.fault_of(instance.variant("cuda"), *executor), "") << instance.name;
+    }
+  }
 }
 
 TEST_P(Agreement, LinregAtEveryWidth) {
