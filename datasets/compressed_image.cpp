@@ -21,7 +21,7 @@ bool is_truncated_jpeg(std::string_view file) {
 
 }  // namespace
 
-const char* warpmark_decode_image(std::string_view file, warpmark::datasets::Image& image) {
+const char* warpmark_decode_image(std::string_view file, warpmark::datasets::Image* image) {
   if (!std::in_range<int>(file.size())) return "a compressed image must be under 2 GiB";
   if (is_truncated_jpeg(file)) return "the JPEG file is truncated";
   cv::Mat decoded;
@@ -33,9 +33,9 @@ const char* warpmark_decode_image(std::string_view file, warpmark::datasets::Ima
   }
   if (decoded.empty()) return "the file is damaged, or is not an image that OpenCV decodes";
   if (decoded.depth() != CV_8U) return "only 8-bit images are read";
-  image = {decoded.cols, decoded.rows, decoded.channels() < 3 ? 1 : 3};
-  cv::Mat pixels(decoded.size(), CV_8UC(image.channels), image.allocate().data());
-  const std::vector<int> from_to = image.channels == 1 ? std::vector{0, 0} : std::vector{2, 0, 1, 1, 0, 2};
+  *image = {decoded.cols, decoded.rows, decoded.channels() < 3 ? 1 : 3};
+  cv::Mat pixels(decoded.size(), CV_8UC(image->channels), image->allocate().data());
+  const std::vector<int> from_to = image->channels == 1 ? std::vector{0, 0} : std::vector{2, 0, 1, 1, 0, 2};
   cv::mixChannels(decoded, pixels, from_to);
   return nullptr;
 }

@@ -72,7 +72,7 @@ std::vector<Image> read_images(const std::filesystem::path& path) {
   if (is_npy(path)) return read_array(path);
   if (const auto reason = why_no_image_decoder()) throw InputError("{}: {}", path.string(), *reason);
   Image image;
-  if (const char* fault = WARPMARK_IMPORT(decoder_module(), warpmark_decode_image)(file.text(), image)) {
+  if (const char* fault = WARPMARK_IMPORT(decoder_module(), warpmark_decode_image)(file.text(), &image)) {
     throw InputError("{}: {}", path.string(), fault);
   }
   return {image};

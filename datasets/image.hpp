@@ -58,4 +58,4 @@ void generate_image(std::uint64_t seed, std::size_t index, const Image& size, st
 }  // namespace warpmark::datasets
 
 /// The decoder module's one entry point. Returns why it failed, or null.
-extern "C" const char* warpmark_decode_image(std::string_view file, warpmark::datasets::Image& image);
+extern "C" const char* warpmark_decode_image(std::string_view file, warpmark::datasets::Image* image);

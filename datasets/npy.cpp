@@ -53,6 +53,14 @@ bool fits(Number value) {
   }
 }
 
+/// Where Fortran order puts the element that C order puts at `position` of the first slice.
+std::size_t fortran_offset(const Shape& shape, std::size_t position) {
+  std::size_t offset = 0;
+  for (std::size_t axis = shape.size() - 1; axis > 0; position /= shape[axis--])
+    offset = (offset + position % shape[axis]) * shape[axis - 1];
+  return offset;
+}
+
 /// What follows `'key':` in the header, which is a Python dictionary.
 std::string_view entry(std::string_view header, std::string_view key) {
   const std::size_t colon = header.find(':', header.find(key));
@@ -158,10 +166,7 @@ void NpyFile::convert(std::span<T> values, std::size_t first_slice) const {
 #pragma omp parallel for collapse(2) schedule(static) reduction(min : misfit)
     for (std::size_t first = 0; first < slices; first += kSlices) {
       for (std::size_t within = 0; within < slice_size; ++within) {
-        std::size_t from = 0;
-        for (std::size_t axis = shape_.size() - 1, rest = within; axis > 0; rest /= shape_[axis--]) {
-          from = (from + rest % shape_[axis]) * shape_[axis - 1];
-        }
+        const std::size_t from = fortran_offset(shape_, within);
         for (std::size_t slice = first; slice < std::min(slices, first + kSlices); ++slice) {
           move(from + first_slice + slice, slice * slice_size + within, misfit);
         }

@@ -52,7 +52,8 @@ std::vector<double> candidate_levels(Values values, double noise) {
     dwelt.push_back(std::clamp(values[i], low, high));
   }
   std::ranges::sort(dwelt);
-  for (double spacing = noise / 5; spacing == noise / 5 || dwelt.size() > kMost; spacing *= 2) {
+  for (int doublings = 0; doublings == 0 || dwelt.size() > kMost; ++doublings) {
+    const double spacing = std::ldexp(noise / 5, doublings);
     std::size_t kept = 1;
     for (const double value : dwelt) {
       if (value >= dwelt[kept - 1] + spacing) dwelt[kept++] = value;

@@ -45,9 +45,9 @@ class CommandLine {
   int execute(int count, char** words) {
     // What follows `--` belongs to the programs that these two time.
     if (count > 1 && (words[1] == std::string_view("ab") || words[1] == std::string_view("bisect"))) {
-      char** const dashes = std::find(words, words + count, std::string_view("--"));
-      options_.arguments.assign(std::min(dashes + 1, words + count), words + count);
-      count = static_cast<int>(dashes - words);
+      const auto own = static_cast<int>(std::find(words, words + count, std::string_view("--")) - words);
+      options_.arguments.assign(words + std::min(own + 1, count), words + count);
+      count = own;
     }
     try {
       app_.parse(count, words);

@@ -23,13 +23,13 @@ namespace {
 class VerdictWriter {
  public:
   explicit VerdictWriter(const Options& options) : json_(options.json) {
-    for (const auto& [path, file] :
-         {std::pair{&options.markdown, &markdown_}, std::pair{&options.junit, &junit_}}) {
-      if (!*path) continue;
-      require_different_files(**path, options.database);
-      for (const std::string& source : options.runs) require_different_files(**path, source);
-      file->emplace(**path);
-    }
+    const auto open = [&](const std::filesystem::path& path, std::optional<OutputFile>& file) {
+      require_different_files(path, options.database);
+      for (const std::string& source : options.runs) require_different_files(path, source);
+      file.emplace(path);
+    };
+    if (options.markdown) open(*options.markdown, markdown_);
+    if (options.junit) open(*options.junit, junit_);
   }
 
   /// Returns the exit status.

@@ -83,7 +83,7 @@ class Validator {
 
 std::vector<double> positive_numbers(const Json& values) {
   std::vector<double> numbers;
-  std::copy_if(values.begin(), values.end(), std::back_inserter(numbers), is_positive);
+  std::ranges::copy_if(values, std::back_inserter(numbers), is_positive);
   return numbers;
 }
 

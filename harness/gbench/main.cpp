@@ -86,8 +86,8 @@ class Benchmarks {
 }  // namespace
 }  // namespace warpmark
 
-int main(int count,
-         char** words) {  // NOLINT(bugprone-exception-escape): the suite's own plan cannot be refused.
+// NOLINTNEXTLINE(bugprone-exception-escape): the suite's own plan cannot be refused.
+int main(int count, char** words) {
   using namespace warpmark;
   benchmark::Initialize(&count, words);
   if (benchmark::ReportUnrecognizedArguments(count, words)) return cli::kExitBadInput;

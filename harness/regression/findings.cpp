@@ -64,7 +64,8 @@ void find_missing(Store& store, const RunRecord& newest, std::size_t position, S
   const History& history = *subject.history;
   const std::vector<RunInfo>& runs = history.lineage().runs;
   std::size_t previous = position;
-  while (previous-- > 0 && (!runs[previous].aside.empty() || runs[previous].source != subject.run.source)) {
+  for (std::size_t i = 0; i < position; ++i) {
+    if (runs[i].aside.empty() && runs[i].source == subject.run.source) previous = i;
   }
   const bool has_previous = previous < position;
   const std::vector<Json> before =

@@ -69,7 +69,7 @@ std::span<const Point> History::points(const std::string& name, std::size_t end,
   if (found == series_.end()) return {};
   const std::span<const Point> before(found->second.begin(),
                                       std::ranges::lower_bound(found->second, end, {}, &Point::run));
-  const auto other = std::find_if(before.rbegin(), before.rend(), [&](const Point& point) {
+  const auto other = std::ranges::find_if(before.rbegin(), before.rend(), [&](const Point& point) {
     version = version == 0 ? point.version : version;
     return point.version != 0 && point.version != version;
   });

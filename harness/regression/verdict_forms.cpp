@@ -43,7 +43,7 @@ Cells cells_of(const CaseVerdict& each) {
   if (each.figures.empty()) return {};
   const FigureVerdict& figure = each.figures[each.decisive()];
   const auto brief = [](double change) {
-    return change > std::log(10.0) ? fmt::format("{:.2g}x", std::exp(change)) : format_change(change);
+    return std::exp(change) > 10 ? fmt::format("{:.0f}x", std::exp(change)) : format_change(change);
   };
   return {brief(figure.change),
           figure.interval ? fmt::format("{} to {}", brief(figure.interval->low), brief(figure.interval->high))

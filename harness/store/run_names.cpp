@@ -6,34 +6,45 @@
 #include "harness/store/store.hpp"
 
 namespace warpmark {
+namespace {
+
+/// Gives what it takes a name for in a run, or nothing.
+using Reading = std::string (*)(const RunInfo& run, const std::string& name);
+
+template <std::string RunInfo::* Field>
+std::string exactly(const RunInfo& run, const std::string& name) {
+  return run.*Field == name ? name : "";
+}
+
+std::string as_a_start(const RunInfo& run, const std::string& name) {
+  if (name.size() < 4) return "";
+  if (run.id.starts_with(name)) return run.id;
+  const bool is_shortened = run.commit.size() >= 7 && name.starts_with(run.commit);
+  return run.commit.starts_with(name) || is_shortened ? run.commit : "";
+}
+
+std::string within_a_machine(const RunInfo& run, const std::string& name) {
+  return name.size() > 2 &&
+                 datasets::lower_case(run.machine).find(datasets::lower_case(name)) != std::string::npos
+             ? run.machine
+             : "";
+}
+
+/// The first that fits any run decides.
+constexpr std::array<Reading, 5> kReadings{exactly<&RunInfo::id>, exactly<&RunInfo::commit>,
+                                           exactly<&RunInfo::machine>, as_a_start, within_a_machine};
+
+}  // namespace
 
 std::vector<RunInfo> runs_named(const std::vector<RunInfo>& runs, const std::string& name) {
-  constexpr std::size_t kShortestStart = 4;
   if (std::smatch parts;
       name.starts_with("latest") && std::regex_match(name, parts, std::regex(R"(latest(?:~(\d{1,9}))?)"))) {
     const std::size_t back = parts[1].matched ? std::stoul(parts[1]) : 0;
     if (back >= runs.size()) throw InputError("there is no run {}: only {} are stored", name, runs.size());
     return {runs[runs.size() - 1 - back]};
   }
-  const auto is_start_of = [&](const std::string& whole) {
-    return name.size() >= kShortestStart && whole.starts_with(name);
-  };
-  // Each gives what it takes the name for, or nothing. The first that fits any run decides.
-  const std::vector<std::function<std::string(const RunInfo&)>> readings{
-      [&](const RunInfo& run) { return run.id == name ? run.id : ""; },
-      [&](const RunInfo& run) { return run.commit == name ? run.commit : ""; },
-      [&](const RunInfo& run) { return run.machine == name ? run.machine : ""; },
-      [&](const RunInfo& run) {
-        const bool is_shortened = run.commit.size() >= 7 && name.starts_with(run.commit);
-        return is_start_of(run.id) ? run.id : is_start_of(run.commit) || is_shortened ? run.commit : "";
-      },
-      [&](const RunInfo& run) {
-        return name.size() > 2 &&
-                       datasets::lower_case(run.machine).find(datasets::lower_case(name)) != std::string::npos
-                   ? run.machine
-                   : "";
-      }};
-  for (const auto& reading : readings) {
+  for (const Reading way : kReadings) {
+    const auto reading = [&](const RunInfo& run) { return way(run, name); };
     std::vector<RunInfo> found;
     std::ranges::copy_if(runs, std::back_inserter(found),
                          [&](const RunInfo& run) { return !reading(run).empty(); });

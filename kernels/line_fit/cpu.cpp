@@ -48,8 +48,8 @@ HWY_INLINE void add_products(Bytes first, Bytes second, Ints& sum) {
 /// Returns the first pixel that is left over.
 const std::uint8_t* sum_colour_vectors(const std::uint8_t* pixel, const std::uint8_t* end, Sums& sums) {
   const std::size_t step = 3 * hn::Lanes(kBytes);
-  Ints x = hn::Zero(kInts), y = x, z = x, xx = x, xy = x, xz = x, yy = x, yz = x,
-       zz = x;  // NOLINT(*-isolate-*)
+  // NOLINTNEXTLINE(*-isolate-*)
+  Ints x = hn::Zero(kInts), y = x, z = x, xx = x, xy = x, xz = x, yy = x, yz = x, zz = x;
   for (; pixel + step <= end; pixel += step) {
     for (std::size_t line = 0; line < step; line += 64) hwy::Prefetch(pixel + kPrefetchBytes + line);
     Bytes red, green, blue;  // NOLINT(*-isolate-*)

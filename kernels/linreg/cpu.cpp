@@ -296,7 +296,8 @@ void run_pass(const Table& table, const Solver& solver, int pass) {
     for (int j = 0; j < order; ++j) {
       std::fill_n(products[j], j + 1, 0.0);
       for (const auto& total : totals) {
-        for (int i = 0; total && i <= j; ++i) products[j][i] += (*total)[j][i];
+        if (!total) continue;
+        for (int i = 0; i <= j; ++i) products[j][i] += (*total)[j][i];
       }
     }
   }

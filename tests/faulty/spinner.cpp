@@ -22,7 +22,7 @@ int main(int count, char** words) {
   benchmark::Initialize(&count, words);
   const char* const factor = std::getenv("SLOWER");
   benchmark::RegisterBenchmark("spin/steady", spin, 1.0)->Iterations(20);
-  benchmark::RegisterBenchmark("spin/(slow)", spin, factor != nullptr ? std::atof(factor) : 1.0)
+  benchmark::RegisterBenchmark("spin/(slow)", spin, factor != nullptr ? std::stod(factor) : 1.0)
       ->Iterations(20);
   benchmark::RunSpecifiedBenchmarks();
 }

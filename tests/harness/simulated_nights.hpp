@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 #include <random>
 #include <vector>
 
@@ -25,8 +26,8 @@ class Noise {
   /// Another measurement in the same night. Half of the variance lasts the night, and of the correlated
   /// kind's three quarters, which gives it a correlation of 0.6.
   double again() {
-    if (kind_ == 2) return (std::sqrt(3) * lasting_ + normal()) / 2;
-    const double both = (lasting_ + normal()) / std::sqrt(2);
+    if (kind_ == 2) return (std::numbers::sqrt3 * lasting_ + normal()) / 2;
+    const double both = (lasting_ + normal()) / std::numbers::sqrt2;
     if (kind_ == 1 && uniform() < 0.05) return both + 3 * std::pow(1 - uniform(), -1 / 1.5);
     return kind_ == 3 ? 0.4 * both + (uniform() < 0.3 ? 1.4 : -0.6) : both;
   }
