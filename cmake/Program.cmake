@@ -1,8 +1,6 @@
-# warpmark_add_program(NAME [GBENCH] SOURCE...) builds an executable with every command, over the workloads that its
-# sources register. It is stamped with the git state of the calling project each time it is built. With
-# GBENCH it is a Google Benchmark executable instead.
+# warpmark_add_program(NAME SOURCE...) builds an executable with every command, over the workloads that its
+# sources register. It is stamped with the git state of the calling project each time it is built.
 function(warpmark_add_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 given GBENCH "" "")
   set(stamp ${CMAKE_CURRENT_BINARY_DIR}/${name}_stamp.cpp)
   set(cuda_compiler "")
   if(WARPMARK_HAS_CUDA)
@@ -14,8 +12,8 @@ function(warpmark_add_program name)
             -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/Stamp.cmake
     BYPRODUCTS ${stamp}
     VERBATIM)
-  add_executable(${name} ${given_UNPARSED_ARGUMENTS} ${stamp})
-  target_link_libraries(${name} PRIVATE $<IF:$<BOOL:${given_GBENCH}>,warpmark::gbench_main,warpmark::main>)
+  add_executable(${name} ${ARGN} ${stamp})
+  target_link_libraries(${name} PRIVATE warpmark::main)
   get_property(modules GLOBAL PROPERTY WARPMARK_MODULES)
   add_dependencies(${name} ${name}-stamp ${modules})
   # On-demand modules, and a bundle's libraries, are found beside the program.
@@ -28,6 +26,8 @@ function(warpmark_add_module name source component)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_definitions(${name} PRIVATE WARPMARK_HAS_CUDA=0)
   target_link_libraries(${name} PRIVATE ${ARGN})
+  # Unlike the newer kind of run path, this one also serves the libraries' own libraries in a bundle.
+  target_link_options(${name} PRIVATE LINKER:--disable-new-dtags)
   set_target_properties(${name} PROPERTIES INSTALL_RPATH "$ORIGIN")
   install(TARGETS ${name} DESTINATION lib COMPONENT ${component})
   set_property(GLOBAL APPEND PROPERTY WARPMARK_MODULES ${name})

@@ -44,4 +44,7 @@ message(STATUS "warpmark GPU variants: ${WARPMARK_HAS_CUDA}")
 # Without trapping maths, loops that compare floats can be vectorised. No result changes.
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-fno-trapping-math>"
-  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo;-Xcompiler=-Wall,-Wextra>")
+  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xfatbin=-compress-all;-Xcompiler=-Wall,-Wextra>"
+  # Line tables would nearly double the kernels' size. Profile a RelWithDebInfo build to have them.
+  "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<NOT:$<CONFIG:Release>>>:-lineinfo>")
+add_link_options(LINKER:--gc-sections)

@@ -17,11 +17,7 @@ target_link_libraries(warpmark_harness
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
 add_library(warpmark_main STATIC ${sources})
 add_library(warpmark::main ALIAS warpmark_main)
-target_link_libraries(warpmark_main PUBLIC warpmark_harness PRIVATE CLI11::CLI11)
-
-add_library(warpmark_gbench_main STATIC gbench/main.cpp)
-add_library(warpmark::gbench_main ALIAS warpmark_gbench_main)
-target_link_libraries(warpmark_gbench_main PUBLIC warpmark_harness PRIVATE benchmark::benchmark)
+target_link_libraries(warpmark_main PUBLIC warpmark_harness PRIVATE benchmark::benchmark CLI11::CLI11)
 
 # Nothing that is timed lives here, and heavy templates compile much sooner at this level.
 target_compile_options(warpmark_main PRIVATE $<$<CONFIG:Release>:-O1>)

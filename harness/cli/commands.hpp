@@ -81,6 +81,8 @@ int accept(const Options& options);
 int exclude(const Options& options);
 int ab(const Options& options);
 int bisect(const Options& options);
+/// Takes Google Benchmark's command line.
+int gbench(int count, char** words);
 
 GateRequest gate_request(const Options& options);
 /// A pattern is a whole name, the part of one before a slash, or a shell's wildcard pattern.

@@ -319,7 +319,11 @@ int main(int count, char** words) {
       return cli::kExitFine;
     }
     omp_set_num_threads(usable_cores());
-    const int status = cli::CommandLine().execute(count, words);
+    // One file under two names, because the kernels are most of a bundle.
+    const bool is_gbench =
+        std::string_view(program_invocation_short_name).find("gbench") != std::string_view::npos ||
+        (count > 1 && std::string_view(words[1]).starts_with("--benchmark_"));
+    const int status = is_gbench ? cli::gbench(count, words) : cli::CommandLine().execute(count, words);
     return std::fflush(stdout) == 0 ? status
                                     : cli::complain("standard output cannot be written", cli::kExitBadInput);
   } catch (const Interrupted& interruption) {

@@ -23,7 +23,7 @@ inline const std::vector<Suite>& suites() {
       {"nightly",
        {1},
        true,
-       {.process_seconds = 0.25, .least_rounds = 5, .most_rounds = 9, .case_seconds = 3}},
+       {.process_seconds = 0.12, .least_rounds = 5, .most_rounds = 7, .case_seconds = 1.2}},
       {"full",
        {0, 1, 2},
        false,

@@ -8,7 +8,7 @@
 #include "harness/formats/foreign_json.hpp"
 #include "harness/measure/sampler.hpp"
 
-namespace warpmark {
+namespace warpmark::cli {
 namespace {
 
 class Benchmarks {
@@ -84,16 +84,15 @@ class Benchmarks {
 };
 
 }  // namespace
-}  // namespace warpmark
 
-// NOLINTNEXTLINE(bugprone-exception-escape): the suite's own plan cannot be refused.
-int main(int count, char** words) {
-  using namespace warpmark;
+int gbench(int count, char** words) {
   benchmark::Initialize(&count, words);
-  if (benchmark::ReportUnrecognizedArguments(count, words)) return cli::kExitBadInput;
+  if (benchmark::ReportUnrecognizedArguments(count, words)) return kExitBadInput;
   Benchmarks benchmarks;
   benchmarks.add_all();
-  if (benchmark::RunSpecifiedBenchmarks() == 0) return cli::kExitBadInput;
+  if (benchmark::RunSpecifiedBenchmarks() == 0) return kExitBadInput;
   benchmark::Shutdown();
-  return benchmarks.has_failed() ? cli::kExitBrokenCase : cli::kExitFine;
+  return benchmarks.has_failed() ? kExitBrokenCase : kExitFine;
 }
+
+}  // namespace warpmark::cli
