@@ -67,6 +67,7 @@ class Recorder {
                    {"seconds", nulls({"total", "compute", "h2d", "d2h", "other", "setup"})},
                    {"interval", nulls({"total", "compute"})},
                    {"medians", nullptr},
+                   {"fastest", nullptr},
                    {"copies", nullptr},
                    {"copy_overhead", nullptr},
                    {"speedup", nulls({"total", "compute", "one_core", "baseline"})},
@@ -123,6 +124,8 @@ class Recorder {
                               {"setup", typical_of(total, &Measurement::setup_seconds)}});
     record["interval"] = {{"total", interval_of(total)}, {"compute", interval_of(compute)}};
     record["medians"] = {{"total", total.medians()}, {"compute", compute.medians()}};
+    record["fastest"] =
+        per_process(total, [](const Measurement& each) { return std::ranges::min(each.seconds); });
     record["throughput"] = {{"unit", planned_.workload->unit + "/s"},
                             {"total", work_.units / typical(total)},
                             {"compute", work_.units / typical(compute)}};

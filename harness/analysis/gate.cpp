@@ -13,6 +13,8 @@ constexpr std::size_t kLongestTail = 2 * kShortestLevel;
 /// In deviations: a single night beyond this is worth measuring again.
 constexpr double kSuspect = 2.5;
 
+constexpr std::size_t kFewestPasses = 3;
+
 double median_of(Values values) { return median({values.begin(), values.end()}); }
 
 class Judge {
@@ -193,6 +195,20 @@ class Judge {
   Judgement found_;
 };
 
+/// In deviations: what one suite in 300 would reach by chance, if all of a night's noise lasted through the
+/// passes.
+double confirming_score(const Judgement& suspect, const GateRules& rules) {
+  return std::max(3.0, student_score(0.003 / static_cast<double>(rules.figures),
+                                     20 + static_cast<double>(suspect.nights) / 2));
+}
+
+/// The part of a night's noise that the scatter of its processes does not explain, and more of them cannot
+/// remove.
+double lasting_noise(double noise, double scatter) {
+  const double passing = 0.45 * scatter;
+  return std::sqrt(std::max(noise * noise - passing * passing, noise * noise / 9));
+}
+
 }  // namespace
 
 Judgement judge_newest(const Track& track, const GateRules& rules) { return Judge(track, rules).judge(); }
@@ -208,7 +224,7 @@ std::optional<Outcome> judge_passes(const Judgement& suspect, std::span<const Pa
   } else if (passes.back().excess < std::max(0.75 * rules.least_effect, 1.5 * suspect.noise)) {
     return Outcome::same;
   }
-  if (passes.size() < kMostPasses) return std::nullopt;
+  if (passes.size() < kFewestPasses) return std::nullopt;
 
   std::vector<double> gross;
   std::vector<double> nets;
@@ -216,13 +232,41 @@ std::optional<Outcome> judge_passes(const Judgement& suspect, std::span<const Pa
     gross.push_back(pass.excess);
     nets.push_back(net(pass));
   }
-  // What one suite in 300 would reach by chance, if all of a night's noise lasted through the passes.
-  const double score = std::max(3.0, student_score(0.003 / static_cast<double>(rules.figures),
-                                                   20 + static_cast<double>(suspect.nights) / 2));
-  const double needed = std::max(rules.least_effect, score * suspect.noise);
+  const double needed = std::max(rules.least_effect, confirming_score(suspect, rules) * suspect.noise);
   return median(gross) > needed && std::ranges::min(gross) > 0.75 * needed && median(nets) > needed / 2
              ? Outcome::slower
              : Outcome::inconclusive;
+}
+
+Judgement judge_fastest(Track track, double scatter, const GateRules& rules) {
+  track.process_noise = scatter / 2;
+  Judgement found = judge_newest(track, rules);
+  const double enough =
+      std::max({rules.least_effect, kSuspect * lasting_noise(found.noise, scatter), 0.4 * scatter});
+  found.is_suspect = found.is_suspect || found.excess > enough;
+  return found;
+}
+
+std::optional<Outcome> judge_fastest_passes(const Judgement& suspect, std::span<const Pass> passes,
+                                            const GateRules& rules) {
+  constexpr double kNoisy = 0.02;
+  // How far the fastest of all the passes stays up on a shared host, however wildly its processes scatter.
+  constexpr double kDeepestSpell = 0.09;
+  if (passes.empty()) return std::nullopt;
+  const double excess = std::min(std::ranges::min(passes, {}, &Pass::excess).excess, suspect.excess);
+  const double control = std::max(0.0, std::ranges::min(passes, {}, &Pass::control).control);
+  std::vector<double> scatters(passes.size());
+  std::ranges::transform(passes, scatters.begin(), &Pass::scatter);
+  const double scatter = median(scatters);
+  const double by_chance = std::max(confirming_score(suspect, rules) * lasting_noise(suspect.noise, scatter),
+                                    std::min(0.6 * scatter, kDeepestSpell));
+  const double needed = std::max(
+      rules.least_effect, suspect.is_established ? std::min(by_chance, suspect.excess / 2) : by_chance);
+  if (excess < std::max(0.75 * rules.least_effect, needed / 2)) return Outcome::same;
+  // A busy spell can last through a few passes.
+  if (passes.size() < (scatter > kNoisy ? kMostPasses : kFewestPasses)) return std::nullopt;
+  return excess > needed && (suspect.is_established || excess - control > needed / 2) ? Outcome::slower
+                                                                                      : Outcome::inconclusive;
 }
 
 }  // namespace warpmark

@@ -59,12 +59,21 @@ struct Pass {
   double excess = 0;
   /// Of an unchanged case over its own baseline, in the same processes; 0 without one.
   double control = 0;
+  /// Of the suspect's processes.
+  double scatter = 0;
 };
 
-inline constexpr std::size_t kMostPasses = 3;
+inline constexpr std::size_t kMostPasses = 6;
 
 /// Nothing while another pass is needed.
 std::optional<Outcome> judge_passes(const Judgement& suspect, std::span<const Pass> passes,
                                     const GateRules& rules);
+
+// Other work on a machine only ever adds time, so a night's fastest sample is far steadier than its median.
+// These two judge a track of such samples. `scatter` is that of each process's fastest.
+
+Judgement judge_fastest(Track track, double scatter, const GateRules& rules);
+std::optional<Outcome> judge_fastest_passes(const Judgement& suspect, std::span<const Pass> passes,
+                                            const GateRules& rules);
 
 }  // namespace warpmark

@@ -49,8 +49,8 @@ int list_decisions(const Options& options, Store& store, bool exclusions) {
 Json accept_level(const Subject& subject, const Finding& finding) {
   // Of two figures that moved, the later one's level is the one that both now keep.
   std::size_t start = finding.point_runs.size() - 1;
-  if (finding.verdict.outcome != Outcome::same && finding.is_suspect()) {
-    start = 0;
+  if (finding.is_suspect()) {
+    start = finding.fastest && finding.fastest->is_suspect ? finding.fastest->level_start : 0;
     for (const Judgement& judged : finding.judgements)
       start = std::max(start, judged.is_suspect ? judged.level_start : 0);
   }

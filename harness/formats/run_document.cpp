@@ -116,6 +116,8 @@ std::vector<double> process_times(const Json& each, const char* figure) {
   return times;
 }
 
+std::vector<double> fastest_times(const Json& each) { return positive_numbers(member(each, "fastest")); }
+
 Json foreign_case(const std::string& name, std::optional<double> seconds, const std::string& status,
                   const std::string& reason) {
   return {{"name", name},

@@ -52,6 +52,9 @@ int version_of(const Json& each);
 /// A figure's time in each process; just its one time if no more is known.
 std::vector<double> process_times(const Json& each, const char* figure);
 
+/// Each process's fastest sample of `total`; empty if unknown.
+std::vector<double> fastest_times(const Json& each);
+
 /// A case from another tool, which has one time or else a status other than `ok`.
 Json foreign_case(const std::string& name, std::optional<double> seconds, const std::string& status = "ok",
                   const std::string& reason = "");

@@ -29,7 +29,7 @@ HostArrays private_copy(const Layout& layout, const HostArrays& given) {
 
 /// Looking takes milliseconds, so short cases share a look.
 bool was_contended_lately() {
-  constexpr double kFreshSeconds = 0.1;
+  constexpr double kFreshSeconds = 0.25;
   static bool contended = is_device_contended();
   static Stopwatch age;
   if (age.seconds() < kFreshSeconds) return contended;

@@ -19,7 +19,7 @@ struct Suite {
 
 inline const std::vector<Suite>& suites() {
   static const std::vector<Suite> all{
-      {"quick", {0}, false, {.process_seconds = 0.02, .least_rounds = 3, .most_rounds = 3}},
+      {"quick", {0}, false, {.process_seconds = 0.005, .least_rounds = 3, .most_rounds = 3}},
       {"nightly",
        {1},
        true,

@@ -36,15 +36,19 @@ void judge_case(const History& history, const Point& newest, double least_effect
     if (!finding.record.is_null())
       placed.track.process_noise = scatter_of(process_times(finding.record, kFigures[figure]));
     const Judgement& judged = finding.judgements.emplace_back(judge_newest(placed.track, {least_effect}));
-    finding.verdict.figures.push_back(
-        {judged.outcome, judged.baseline, judged.excess,
-         Interval{judged.excess - 2 * judged.noise, judged.excess + 2 * judged.noise}});
+    finding.verdict.figures.push_back(figure_verdict(judged, judged.outcome));
     finding.point_runs = std::move(placed.runs);
     finding.point_runs.push_back(newest.run);
   }
   finding.verdict.outcome = finding.verdict.figures[finding.verdict.decisive()].outcome;
-  // A long history's runs would take much memory, and only a change needs them.
-  if (finding.verdict.outcome == Outcome::same) finding.point_runs = {newest.run};
+  if (const std::vector<double> times = fastest_times(finding.record); !times.empty()) {
+    Point fastest = newest;
+    fastest.values[kFastest] = std::log(std::ranges::min(times));
+    finding.fastest = judge_fastest(history.track(name, kFastest, fastest).track,
+                                    scatter_of(times).value_or(0), {least_effect});
+  }
+  // A long history's runs would take much memory, and only a suspect needs them.
+  if (!finding.is_suspect()) finding.point_runs = {newest.run};
 }
 
 /// The cases that a run measured or meant to, under their newest names.

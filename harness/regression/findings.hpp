@@ -19,6 +19,12 @@ struct GateRequest {
   double least_effect = 0;
 };
 
+/// Its interval is that of a night's noise.
+inline FigureVerdict figure_verdict(const Judgement& judged, Outcome outcome) {
+  return {outcome, judged.baseline, judged.excess,
+          Interval{judged.excess - 2 * judged.noise, judged.excess + 2 * judged.noise}};
+}
+
 struct Finding {
   CaseVerdict verdict;
   /// The case in the judged run; null for a missing case or a row of a CSV history.
@@ -27,10 +33,14 @@ struct Finding {
   std::size_t run = 0;
   /// For each of the verdict's figures.
   std::vector<Judgement> judgements{};
+  /// Of the fastest samples, if they are known. It speaks for `total` when the case is measured again.
+  std::optional<Judgement> fastest{};
   /// The run of each point that was judged, the newest included.
   std::vector<std::uint32_t> point_runs{};
 
-  [[nodiscard]] bool is_suspect() const { return std::ranges::any_of(judgements, &Judgement::is_suspect); }
+  [[nodiscard]] bool is_suspect() const {
+    return std::ranges::any_of(judgements, &Judgement::is_suspect) || (fastest && fastest->is_suspect);
+  }
 };
 
 /// The newest run of warpmark's own, of one other tool's executable, or of a machine's CSV histories.

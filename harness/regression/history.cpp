@@ -36,9 +36,10 @@ History::History(Store& store, Lineage lineage) : lineage_(std::move(lineage)) {
     if (points == nullptr) points = &series_[newest_name(names.at(stored.series))];
     if (!points->empty() && points->back().run == run) return;
     const double total = std::log(stored.total);
+    const auto or_total = [total](double seconds) { return seconds > 0 ? std::log(seconds) : total; };
     points->push_back({static_cast<std::uint32_t>(run),
                        stored.version,
-                       {total, stored.compute > 0 ? std::log(stored.compute) : total}});
+                       {total, or_total(stored.compute), or_total(stored.fastest)}});
   });
 }
 
@@ -100,7 +101,7 @@ void History::apply(const Json& decision, std::size_t figure, std::size_t newest
     track.slow_since.reset();
     return;
   }
-  const Json& floor = member(decision, "floors", kFigures[figure]);
+  const Json& floor = member(decision, "floors", kTracked[figure]);
   if (decision["kind"] != "recheck" || *run == newest || !lineage_.runs[*run].aside.empty()) return;
   if (member(decision, "verdict") == "same") track.slow_since.reset();
   if (!floor.is_number() || since <= track.accepted || since >= placed.runs.size()) return;

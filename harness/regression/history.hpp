@@ -11,12 +11,16 @@
 
 namespace warpmark {
 
+/// What a track can follow: `kFigures`, and then the fastest sample of `total`.
+inline constexpr std::array<const char*, 3> kTracked{"total", "compute", "fastest"};
+inline constexpr std::size_t kFastest = 2;
+
 struct Point {
   /// A position in the lineage.
   std::uint32_t run = 0;
   std::int32_t version = 0;
-  /// Logarithms, in the order of `kFigures`.
-  std::array<double, 2> values{};
+  /// Logarithms, in the order of `kTracked`. `total` stands in for one that is unknown.
+  std::array<double, 3> values{};
 };
 
 /// A track, and the run of each of its earlier points.

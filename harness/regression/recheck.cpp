@@ -7,8 +7,23 @@
 namespace warpmark {
 namespace {
 
-double log_seconds(const Json& each, std::size_t figure) {
-  return std::log(each["seconds"][kFigures[figure]].get<double>());
+/// What stands for a figure of a suspect. A change that the levels of the medians show unaided needs no
+/// steadier measure, and may not be in the fastest samples at all.
+std::size_t tracked_for(const Finding& suspect, std::size_t figure) {
+  const bool needs_median =
+      suspect.judgements[0].is_in_levels && !(suspect.fastest && suspect.fastest->is_suspect);
+  return figure == 0 && suspect.fastest && !needs_median ? kFastest : figure;
+}
+
+const Judgement& judgement_of(const Finding& finding, std::size_t tracked) {
+  return tracked == kFastest && finding.fastest ? *finding.fastest : finding.judgements[tracked % kFastest];
+}
+
+double seconds_of(const Json& each, std::size_t tracked) {
+  const std::vector<double> fastest = fastest_times(each);
+  return tracked == kFastest && !fastest.empty()
+             ? std::ranges::min(fastest)
+             : each["seconds"][kFigures[tracked % kFastest]].get<double>();
 }
 
 /// The unchanged case that is most like a suspect in how it runs, and least likely to share its code.
@@ -17,12 +32,13 @@ const Finding* choose_control(const Subject& subject, const Finding& suspect) {
     const auto differs = [&](const char* key) {
       return member(other.record, key) != member(suspect.record, key);
     };
-    return std::tuple(differs("threads"), differs("transfer"), !differs("workload"),
-                      std::abs(log_seconds(other.record, 0) - log_seconds(suspect.record, 0)));
+    return std::tuple(!differs("problem"), differs("threads"), differs("transfer"), !differs("workload"),
+                      std::abs(std::log(seconds_of(other.record, 0) / seconds_of(suspect.record, 0))));
   };
   const Finding* best = nullptr;
   for (const Finding& other : subject.findings) {
-    if (other.verdict.outcome != Outcome::same || other.judgements.size() != suspect.judgements.size())
+    if (other.verdict.outcome != Outcome::same || other.is_suspect() ||
+        other.judgements.size() != suspect.judgements.size())
       continue;
     if (best == nullptr || unlikeness(other) < unlikeness(*best)) best = &other;
   }
@@ -33,24 +49,34 @@ const Finding* choose_control(const Subject& subject, const Finding& suspect) {
 struct Trial {
   Finding* suspect = nullptr;
   const Finding* control = nullptr;
-  /// For each figure, each pass's time for the suspect and, over its own baseline, for the control.
-  Json seconds = Json::object();
-  Json control_ratios = Json::object();
+  /// For each figure, a list of the suspect's `seconds` and `scatter`, and the `control` over its own
+  /// baseline.
+  Json passes = Json::object();
   /// Ends the trial without a verdict to store.
   std::optional<CaseVerdict> mishap{};
 
+  [[nodiscard]] std::vector<Pass> passes_of(std::size_t tracked) const {
+    std::vector<Pass> found;
+    for (const Json& pass : member(passes, kTracked[tracked])) {
+      const auto number = [&](const char* key, double fallback) {
+        return member(pass, key).is_number() ? pass[key].get<double>() : fallback;
+      };
+      found.push_back({std::log(number("seconds", 1)) - judgement_of(*suspect, tracked).baseline,
+                       std::log(number("control", 1)), number("scatter", 0)});
+    }
+    return found;
+  }
+
   [[nodiscard]] std::optional<Outcome> outcome(std::size_t figure, const GateRules& rules) const {
-    const Judgement& judged = suspect->judgements[figure];
-    if (!judged.is_suspect) return judged.outcome;
-    const Json& times = member(seconds, kFigures[figure]);
-    const Json& ratios = member(control_ratios, kFigures[figure]);
-    std::vector<Pass> passes;
+    const std::size_t tracked = tracked_for(*suspect, figure);
+    const Judgement& judged = judgement_of(*suspect, tracked);
+    if (!judged.is_suspect && !suspect->judgements[figure].is_suspect)
+      return suspect->judgements[figure].outcome;
+    const std::vector<Pass> all = passes_of(tracked);
     std::optional<Outcome> found;
-    for (std::size_t i = 0; !found && times.is_array() && i < times.size() && times[i].is_number(); ++i) {
-      const bool has_control = ratios.is_array() && i < ratios.size() && ratios[i].is_number();
-      passes.push_back({std::log(times[i].get<double>()) - judged.baseline,
-                        has_control ? std::log(ratios[i].get<double>()) : 0});
-      found = judge_passes(judged, passes, rules);
+    for (std::size_t count = 1; !found && count <= all.size(); ++count) {
+      found = (tracked == kFastest ? judge_fastest_passes : judge_passes)(judged, std::span(all).first(count),
+                                                                          rules);
     }
     return found;
   }
@@ -80,10 +106,15 @@ struct Trial {
       mishap = verdict_by_status({}, {}, again);
     }
     for (std::size_t i = 0; i < suspect->judgements.size() && !mishap; ++i) {
-      seconds[kFigures[i]].push_back(again["seconds"][kFigures[i]]);
+      const std::size_t tracked = tracked_for(*suspect, i);
       const bool has_control = member(beside, "status") == "ok";
-      control_ratios[kFigures[i]].push_back(
-          has_control ? Json(std::exp(log_seconds(beside, i) - control->judgements[i].baseline)) : Json());
+      passes[kTracked[tracked]].push_back(
+          {{"seconds", seconds_of(again, tracked)},
+           {"scatter", or_null(scatter_of(tracked == kFastest ? fastest_times(again)
+                                                              : process_times(again, kFigures[i])))},
+           {"control", has_control ? Json(seconds_of(beside, tracked) /
+                                          std::exp(judgement_of(*control, tracked).baseline))
+                                   : Json()}});
     }
   }
 };
@@ -91,25 +122,22 @@ struct Trial {
 void restore(const Subject& subject, Trial& trial, std::string& control_name) {
   for (const Json& each : subject.history->decisions_on(trial.suspect->verdict.name)) {
     if (each["kind"] != "recheck" || text_in(each, "run") != subject.run.id) continue;
-    trial.seconds = member(each, "seconds").is_object() ? each["seconds"] : Json::object();
-    trial.control_ratios =
-        member(each, "control_ratios").is_object() ? each["control_ratios"] : Json::object();
+    trial.passes = member(each, "passes").is_object() ? each["passes"] : Json::object();
     control_name = text_in(each, "control");
   }
 }
 
-std::string describe_passes(const Trial& trial, std::size_t figure, const std::string& control_name) {
-  const auto changes = [&](const Json& all, double baseline) {
+std::string describe_passes(const Trial& trial, std::size_t tracked, const std::string& control_name) {
+  const auto changes = [&](double Pass::* change) {
     Names texts;
-    for (const Json& value : member(all, kFigures[figure]))
-      texts.push_back(value.is_number() ? format_change(std::log(value.get<double>()) - baseline) : "-");
+    for (const Pass& pass : trial.passes_of(tracked)) texts.push_back(format_change(pass.*change));
     return fmt::to_string(fmt::join(texts, ", "));
   };
-  return fmt::format("{} measured again: {}; {}", kFigures[figure],
-                     changes(trial.seconds, trial.suspect->judgements[figure].baseline),
+  return fmt::format("{} measured again: {}; {}", tracked == kFastest ? "fastest sample" : kTracked[tracked],
+                     changes(&Pass::excess),
                      control_name.empty()
                          ? "no unchanged case could serve as a control"
-                         : fmt::format("control {}: {}", control_name, changes(trial.control_ratios, 0)));
+                         : fmt::format("control {}: {}", control_name, changes(&Pass::control)));
 }
 
 /// Returns the decision to store.
@@ -117,22 +145,28 @@ Json settle(const Subject& subject, const Trial& trial, const std::string& contr
   Finding& finding = *trial.suspect;
   CaseVerdict& verdict = finding.verdict;
   Json decision = new_decision("recheck");
-  for (std::size_t i = 0; i < finding.judgements.size(); ++i) {
-    const Judgement& judged = finding.judgements[i];
-    verdict.figures[i].outcome = trial.outcome(i, subject.rules).value_or(Outcome::inconclusive);
-    if (judged.is_suspect) verdict.notes.push_back(describe_passes(trial, i, control_name));
-    if (verdict.figures[i].outcome != Outcome::slower || judged.is_in_levels) continue;
-    decision["floors"][kFigures[i]] = std::exp(judged.baseline + judged.excess / 2);
+  // `total` comes last, because its judgement may be replaced.
+  for (std::size_t i = finding.judgements.size(); i-- > 0;) {
+    const std::size_t tracked = tracked_for(finding, i);
+    const Judgement judged = judgement_of(finding, tracked);
+    FigureVerdict& figure = verdict.figures[i];
+    figure.outcome = trial.outcome(i, subject.rules).value_or(Outcome::inconclusive);
+    if (judged.is_suspect || finding.judgements[i].is_suspect)
+      verdict.notes.push_back(describe_passes(trial, tracked, control_name));
+    if (figure.outcome != Outcome::slower) continue;
+    figure = figure_verdict(judged, Outcome::slower);
+    finding.judgements[i] = judged;
+    if (judged.is_in_levels) continue;
+    decision["floors"][kTracked[tracked]] = std::exp(judged.baseline + judged.excess / 2);
     decision["since"] = subject.history->lineage().runs[finding.point_runs[judged.first_bad]].id;
   }
   verdict.outcome = verdict.figures[verdict.decisive()].outcome;
-  verdict.details["measured_again"] = trial.seconds;
+  verdict.details["measured_again"] = trial.passes;
   decision.update({{"run", subject.run.id},
                    {"case", verdict.name},
                    {"verdict", name_of(verdict.outcome)},
-                   {"seconds", trial.seconds},
                    {"control", text_or_null(control_name)},
-                   {"control_ratios", trial.control_ratios}});
+                   {"passes", trial.passes}});
   return decision;
 }
 

@@ -64,7 +64,7 @@ void create_tables(Database& database) {
   database.execute(
       "CREATE TABLE points (run INTEGER REFERENCES runs, series INTEGER REFERENCES series, total REAL NOT "
       "NULL, "
-      "compute REAL, version INTEGER, PRIMARY KEY (run, series)) WITHOUT ROWID");
+      "compute REAL, fastest REAL, version INTEGER, PRIMARY KEY (run, series)) WITHOUT ROWID");
   database.execute("CREATE TABLE decisions (id TEXT PRIMARY KEY, record TEXT NOT NULL)");
   database.execute(fmt::format("PRAGMA application_id = {}", big_endian(kApplicationId)).c_str());
   database.execute(fmt::format("PRAGMA user_version = {}", kStoreFormat).c_str());
@@ -148,14 +148,17 @@ void Store::write(const RunRecord& record, bool is_imported) {
       database_,
       "INSERT INTO cases VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT (run, name) DO UPDATE "
       "SET status = ?3, total = ?4, compute = ?5, record = ?6, samples = ?7 WHERE record != ?6");
-  Database::Statement write_point(database_, "INSERT OR REPLACE INTO points VALUES (?, ?, ?, ?, ?)");
+  Database::Statement write_point(database_, "INSERT OR REPLACE INTO points VALUES (?, ?, ?, ?, ?, ?)");
   Database::Statement drop_point(database_, "DELETE FROM points WHERE run = ? AND series = ?");
   for (Json each : record.cases) {
     const Json total = member(each, "seconds", "total");
     const Json compute = member(each, "seconds", "compute");
     const std::int64_t series = series_number(each.at("name"));
     if (each.at("status") == "ok" && !is_contended(each)) {
-      write_point.with({run, series, total, has_own_compute(each) ? compute : Json(), version_of(each)})
+      const std::vector<double> fastest = fastest_times(each);
+      write_point
+          .with({run, series, total, has_own_compute(each) ? compute : Json(),
+                 fastest.empty() ? Json() : Json(std::ranges::min(fastest)), version_of(each)})
           .next();
     } else {
       drop_point.with({run, series}).next();
@@ -228,7 +231,7 @@ std::size_t Store::import_table(HistoryTable& table) {
   std::ranges::sort(table.rows, {}, [&](const HistoryTable::Row& row) {
     return std::pair{runs[row.run], series[row.series]};
   });
-  Database::Statement insert(database_, "INSERT OR IGNORE INTO points VALUES (?, ?, ?, NULL, 0)");
+  Database::Statement insert(database_, "INSERT OR IGNORE INTO points VALUES (?, ?, ?, NULL, NULL, 0)");
   Database::Statement stored(database_, "SELECT total FROM points WHERE run = ? AND series = ?");
   std::size_t added = 0;
   for (const HistoryTable::Row& row : table.rows) {
@@ -322,10 +325,11 @@ std::map<std::int64_t, std::string> Store::series_names() {
 void Store::read_points(const std::vector<RunInfo>& runs,
                         const std::function<void(std::size_t, const StoredPoint&)>& visit) {
   database_.transact(false, [&] {
-    Database::Statement row(database_, "SELECT series, version, total, compute FROM points WHERE run = ?");
+    Database::Statement row(database_,
+                            "SELECT series, version, total, compute, fastest FROM points WHERE run = ?");
     for (std::size_t i = 0; i < runs.size(); ++i) {
       for (row.with({runs[i].number}); row.next();)
-        visit(i, {row.integer(0), static_cast<int>(row.integer(1)), row.real(2), row.real(3)});
+        visit(i, {row.integer(0), static_cast<int>(row.integer(1)), row.real(2), row.real(3), row.real(4)});
     }
   });
 }

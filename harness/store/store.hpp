@@ -46,8 +46,9 @@ struct StoredPoint {
   std::int64_t series = 0;
   int version = 0;
   double total = 0;
-  /// 0 where it is the same as `total`.
+  /// These two are 0 where the case has no such time of its own.
   double compute = 0;
+  double fastest = 0;
 };
 
 enum class Samples : std::uint8_t { left_out, included };

@@ -2,6 +2,7 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <vector>
 
 #include "kernels/line_fit/line_fit.hpp"
@@ -194,6 +195,8 @@ void cpu(const Batch& batch, Line* lines) {
 }
 
 void opencv(const Batch& batch, Line* lines) {
+  // OpenCV may bring OpenBLAS along, whose idle threads would spin on the cores that are being timed.
+  setenv("OPENBLAS_NUM_THREADS", "1", 0);
   static const SharedLibrary module("libwarpmark_opencv.so");
   fit(batch, lines, WARPMARK_IMPORT(module, warpmark_opencv_sums));
 }

@@ -89,8 +89,21 @@ TEST(Gate, MeasuringAgainConfirmsClearsOrBlamesTheMachine) {
   };
   EXPECT_EQ(after(1, {0.005}), Outcome::same);
   EXPECT_EQ(after(1, {0.08}), std::nullopt);
-  EXPECT_EQ(after(kMostPasses, {0.08}), Outcome::slower);
-  EXPECT_EQ(after(kMostPasses, {0.08, 0.07}), Outcome::inconclusive);
+  EXPECT_EQ(after(3, {0.08}), Outcome::slower);
+  EXPECT_EQ(after(3, {0.08, 0.07}), Outcome::inconclusive);
+}
+
+TEST(Gate, TheFastestSamplesSeeThroughABusyMachine) {
+  constexpr double kScatter = 0.14;
+  const Judgement suspect =
+      judge_fastest({{0, 0, 0.02, 0.08, 0.11, 0.11, 0.2, 0.09, 0.07, 0.04, 0.25}}, kScatter, kRules);
+  ASSERT_TRUE(suspect.is_suspect);
+  std::vector<Pass> passes(kMostPasses, {0.2, 0, kScatter});
+  passes[3].excess = std::log(1.2);
+  EXPECT_EQ(judge_fastest_passes(suspect, std::span(passes).first(3), kRules), std::nullopt);
+  EXPECT_EQ(judge_fastest_passes(suspect, passes, kRules), Outcome::slower);
+  passes[3].excess = 0.02;
+  EXPECT_EQ(judge_fastest_passes(suspect, passes, kRules), Outcome::same);
 }
 
 /// Returns whether the case is red on one more night.
