@@ -91,6 +91,10 @@ class Judge {
     found_.nights = witnesses;
     found_.baseline = best_.value;
     found_.noise = std::hypot(noise, error_of(last));
+    const Values lately = past_.subspan(last.first);
+    found_.downward_noise = lately.size() < 2 * kShortestLevel
+                                ? found_.noise
+                                : last.value - percentile({lately.begin(), lately.end()}, 0.16);
     // Correlation is hard to see in a short series, so a verdict assumes some.
     step_error_ =
         std::hypot(error_of(best_), error_of(last)) * std::max(1.0, 1.6 / levels_.long_run_factor());
@@ -204,9 +208,12 @@ double confirming_score(const Judgement& suspect, const GateRules& rules) {
 
 /// The part of a night's noise that the scatter of its processes does not explain, and more of them cannot
 /// remove.
-double lasting_noise(double noise, double scatter) {
+double lasting_noise(const Judgement& judged, double scatter) {
+  const double noise = judged.noise;
   const double passing = 0.45 * scatter;
-  return std::sqrt(std::max(noise * noise - passing * passing, noise * noise / 9));
+  // Nor does noise last that only ever lifts a night off a firm floor.
+  const double two_sided = std::max(2 * judged.downward_noise, noise / 2);
+  return std::min(two_sided, std::sqrt(std::max(noise * noise - passing * passing, noise * noise / 9)));
 }
 
 }  // namespace
@@ -242,7 +249,7 @@ Judgement judge_fastest(Track track, double scatter, const GateRules& rules) {
   track.process_noise = scatter / 2;
   Judgement found = judge_newest(track, rules);
   const double enough =
-      std::max({rules.least_effect, kSuspect * lasting_noise(found.noise, scatter), 0.4 * scatter});
+      std::max({rules.least_effect, kSuspect * lasting_noise(found, scatter), 0.4 * scatter});
   found.is_suspect = found.is_suspect || found.excess > enough;
   return found;
 }
@@ -258,7 +265,7 @@ std::optional<Outcome> judge_fastest_passes(const Judgement& suspect, std::span<
   std::vector<double> scatters(passes.size());
   std::ranges::transform(passes, scatters.begin(), &Pass::scatter);
   const double scatter = median(scatters);
-  const double by_chance = std::max(confirming_score(suspect, rules) * lasting_noise(suspect.noise, scatter),
+  const double by_chance = std::max(confirming_score(suspect, rules) * lasting_noise(suspect, scatter),
                                     std::min(0.6 * scatter, kDeepestSpell));
   const double needed = std::max(
       rules.least_effect, suspect.is_established ? std::min(by_chance, suspect.excess / 2) : by_chance);

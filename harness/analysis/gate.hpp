@@ -42,6 +42,8 @@ struct Judgement {
   /// The level to keep to, and how far a night may be expected to lie from it.
   double baseline = 0;
   double noise = 0;
+  /// The same from the nights below their level alone.
+  double downward_noise = 0;
   /// How many nights the noise is known from.
   std::size_t nights = 0;
   /// Over the baseline: of the newest level if the change is established, else of the newest point.

@@ -95,6 +95,7 @@ int history(const Options& options) {
   Store store = Store::open(options.database);
   const std::vector<RunInfo> runs = store.runs();
   Json document{{"series", Json::array()}, {"set_aside", Json::array()}};
+  bool has_series = false;
   for (const RunInfo& tip : choose_tips(options, runs)) {
     const History history(store, find_lineage(runs, tip));
     Names names;
@@ -102,6 +103,7 @@ int history(const Options& options) {
       if (options.selection.cases.empty() || matches_any(name, options.selection.cases))
         names.push_back(name);
     }
+    has_series = has_series || !names.empty();
     std::vector<Json> described(names.size());
 #pragma omp parallel for schedule(dynamic)
     for (std::size_t i = 0; i < names.size(); ++i) described[i] = describe_series(history, names[i]);
@@ -121,9 +123,8 @@ int history(const Options& options) {
                                                 history.lineage().branch))));
     std::ranges::for_each(described, print_series);
     for (const auto& [reason, count] : reasons) fmt::print("  Runs set aside as {}: {}\n", reason, count);
-    if (!names.empty()) document["series"].push_back(true);
   }
-  if (document["series"].empty() && (document["set_aside"].empty() || !options.selection.cases.empty())) {
+  if (!has_series && (document["set_aside"].empty() || !options.selection.cases.empty())) {
     throw InputError("{}: no series matches", store.name());
   }
   if (options.json) print_json(document);

@@ -93,6 +93,9 @@ class HistoryReader {
     if (table_.is_comment() && table_.fields().size() == 1) return;
     if (table_.fields().size() > width_)
       table_.fail("this row has {} cells, but the header has {}", table_.fields().size(), width_);
+    if (table_.fields().back().starts_with('"') && std::ranges::count(table_.line(), '"') % 2 != 0) {
+      table_.fail("a quote is not closed; a cell cannot hold a line break");
+    }
     if (cell(kSeries).empty()) table_.fail("the series has no name");
     if (cell(kDate).empty()) table_.fail("the date is missing");
     const std::string_view value = cell(kValue);

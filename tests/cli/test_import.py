@@ -163,6 +163,7 @@ def test_rows_of_one_date_keep_their_order_and_a_longer_file_adds_only_the_new(w
         ("f,2024-01-01,a,1\nf,2024-13-01,b,1", 'line 3: "2024-13-01" is not a date'),
         ("f,01/01/2024,a,1\nf,01/02/2024,b,1", 'line 3: in "01/02/2024" either the day or the month'),
         ("f,2024-01-01,a,1,5", "line 2: this row has 5 cells"),
+        ('f,2024-01-01,"a\nb",1', "line 2: a quote is not closed"),
         (",2024-01-01,a,1", "line 2: the series has no name"),
         ("", "no row has a time"),
     ],

@@ -34,8 +34,12 @@ def median_seconds(run: Callable[[], object]) -> float:
 
 def compare(program: str, comparison: Comparison, setting: Setting) -> None:
     options = ["--variant", "cpu", "--threads", str(setting.threads), "--db", str(setting.folder / "db")]
-    output = subprocess.check_output([program, "run", *comparison.arguments, *options, "--json"])
-    [case] = json.loads(output)["cases"]
+    done = subprocess.run(
+        [program, "run", *comparison.arguments, *options, "--json"], capture_output=True, text=True
+    )
+    if done.returncode != 0:
+        raise SystemExit(done.stderr + done.stdout)
+    [case] = json.loads(done.stdout)["cases"]
     ours = case["seconds"]["total"]
     print(comparison.title)
     print(f"{1e3 * ours:12.3f} ms           warpmark, {case['work']['bytes'] / ours / 1e9:.1f} GB/s")
