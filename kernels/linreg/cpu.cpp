@@ -297,7 +297,8 @@ void run_pass(const Table& table, const Solver& solver, int pass) {
       std::fill_n(products[j], j + 1, 0.0);
       for (const auto& total : totals) {
         if (!total) continue;
-        for (int i = 0; i <= j; ++i) products[j][i] += (*total)[j][i];
+        const double* const row = (*total)[j];
+        for (int i = 0; i <= j; ++i) products[j][i] += row[i];
       }
     }
   }

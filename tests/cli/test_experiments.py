@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-SLOW_CASE = "spin/(slow)/iterations:20"
+SLOW_CASE = "wait/(slow)/iterations:2/manual_time"
 BISECT = [
     "--build",
     "cp source program && chmod +x program && echo built >>notes",

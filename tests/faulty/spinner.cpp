@@ -1,18 +1,22 @@
-// Google Benchmark cases that wait for a known time. `SLOWER` scales one of them; 0 makes it report an error.
+// Google Benchmark cases that sleep for a known time and report it with a little noise, so that no load on
+// the machine can change a test's verdict. `SLOWER` scales one of them; 0 makes it report an error.
 #include <benchmark/benchmark.h>
 
 #include <chrono>
 #include <cstdlib>
+#include <random>
 #include <string>
+#include <thread>
 
 namespace {
 
-void spin(benchmark::State& state, double factor) {
+void sleep_and_report(benchmark::State& state, double factor) {
   if (factor == 0) state.SkipWithError("planted failure");
+  std::random_device random;
+  const std::chrono::duration<double> time(500e-6 * factor * std::normal_distribution(1.0, 0.01)(random));
   for ([[maybe_unused]] const auto iteration : state) {
-    const auto start = std::chrono::steady_clock::now();
-    while (std::chrono::steady_clock::now() - start < factor * std::chrono::microseconds(500)) {
-    }
+    std::this_thread::sleep_for(time);
+    state.SetIterationTime(time.count());
   }
 }
 
@@ -21,8 +25,9 @@ void spin(benchmark::State& state, double factor) {
 int main(int count, char** words) {
   benchmark::Initialize(&count, words);
   const char* const factor = std::getenv("SLOWER");
-  benchmark::RegisterBenchmark("spin/steady", spin, 1.0)->Iterations(20);
-  benchmark::RegisterBenchmark("spin/(slow)", spin, factor != nullptr ? std::stod(factor) : 1.0)
-      ->Iterations(20);
+  benchmark::RegisterBenchmark("wait/steady", sleep_and_report, 1.0)->Iterations(2)->UseManualTime();
+  benchmark::RegisterBenchmark("wait/(slow)", sleep_and_report, factor != nullptr ? std::stod(factor) : 1.0)
+      ->Iterations(2)
+      ->UseManualTime();
   benchmark::RunSpecifiedBenchmarks();
 }

@@ -96,7 +96,7 @@ TEST(Gate, MeasuringAgainConfirmsClearsOrBlamesTheMachine) {
 TEST(Gate, TheFastestSamplesSeeThroughABusyMachine) {
   constexpr double kScatter = 0.14;
   const Judgement suspect =
-      judge_fastest({{0, 0, 0.02, 0.08, 0.11, 0.11, 0.2, 0.09, 0.07, 0.04, 0.25}}, kScatter, kRules);
+      judge_fastest({{0, 0, 0.01, 0.02, 0.07, 0.01, 0.05, 0.05, 0.03, 0, 0.25}}, kScatter, kRules);
   ASSERT_TRUE(suspect.is_suspect);
   std::vector<Pass> passes(kMostPasses, {0.2, 0, kScatter});
   passes[3].excess = std::log(1.2);
