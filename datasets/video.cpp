@@ -19,8 +19,7 @@ std::optional<std::string> why_no_video_decoder() {
   } catch (const Unavailable& reason) {
     return fmt::format(
         "only Y4M and .npy can be read without the decoder module ({}); convert with `ffmpeg -i CLIP "
-        "-pix_fmt yuv420p "
-        "CLIP.y4m`, or install FFmpeg's libraries and build again",
+        "-pix_fmt yuv420p CLIP.y4m`, or install FFmpeg's libraries and build again",
         reason.what());
   }
 }

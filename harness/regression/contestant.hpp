@@ -24,7 +24,6 @@ class Contestant {
   explicit Contestant(Command command);
 
   [[nodiscard]] const std::string& program() const { return command_.words[0]; }
-  void set_timeout(double seconds) { command_.timeout_seconds = seconds; }
 
   /// The named cases, or else all that the arguments select.
   [[nodiscard]] std::vector<Json> measure(const Names& cases) const;

@@ -49,6 +49,8 @@ const Finding* choose_control(const Subject& subject, const Finding& suspect) {
 struct Trial {
   Finding* suspect = nullptr;
   const Finding* control = nullptr;
+  /// Of the control that the passes ran beside, which for stored ones need not be `control`.
+  std::string control_name = control != nullptr ? control->verdict.name : "";
   /// For each figure, a list of the suspect's `seconds` and `scatter`, and the `control` over its own
   /// baseline.
   Json passes = Json::object();
@@ -119,15 +121,15 @@ struct Trial {
   }
 };
 
-void restore(const Subject& subject, Trial& trial, std::string& control_name) {
+void restore(const Subject& subject, Trial& trial) {
   for (const Json& each : subject.history->decisions_on(trial.suspect->verdict.name)) {
     if (each["kind"] != "recheck" || text_in(each, "run") != subject.run.id) continue;
     trial.passes = member(each, "passes").is_object() ? each["passes"] : Json::object();
-    control_name = text_in(each, "control");
+    trial.control_name = text_in(each, "control");
   }
 }
 
-std::string describe_passes(const Trial& trial, std::size_t tracked, const std::string& control_name) {
+std::string describe_passes(const Trial& trial, std::size_t tracked) {
   const auto changes = [&](double Pass::* change) {
     Names texts;
     for (const Pass& pass : trial.passes_of(tracked)) texts.push_back(format_change(pass.*change));
@@ -135,13 +137,13 @@ std::string describe_passes(const Trial& trial, std::size_t tracked, const std::
   };
   return fmt::format("{} measured again: {}; {}", tracked == kFastest ? "fastest sample" : kTracked[tracked],
                      changes(&Pass::excess),
-                     control_name.empty()
+                     trial.control_name.empty()
                          ? "no unchanged case could serve as a control"
-                         : fmt::format("control {}: {}", control_name, changes(&Pass::control)));
+                         : fmt::format("control {}: {}", trial.control_name, changes(&Pass::control)));
 }
 
 /// Returns the decision to store.
-Json settle(const Subject& subject, const Trial& trial, const std::string& control_name) {
+Json settle(const Subject& subject, const Trial& trial) {
   Finding& finding = *trial.suspect;
   CaseVerdict& verdict = finding.verdict;
   Json decision = new_decision("recheck");
@@ -152,7 +154,7 @@ Json settle(const Subject& subject, const Trial& trial, const std::string& contr
     FigureVerdict& figure = verdict.figures[i];
     figure.outcome = trial.outcome(i, subject.rules).value_or(Outcome::inconclusive);
     if (judged.is_suspect || finding.judgements[i].is_suspect)
-      verdict.notes.push_back(describe_passes(trial, tracked, control_name));
+      verdict.notes.push_back(describe_passes(trial, tracked));
     if (figure.outcome != Outcome::slower) continue;
     figure = figure_verdict(judged, Outcome::slower);
     finding.judgements[i] = judged;
@@ -165,7 +167,7 @@ Json settle(const Subject& subject, const Trial& trial, const std::string& contr
   decision.update({{"run", subject.run.id},
                    {"case", verdict.name},
                    {"verdict", name_of(verdict.outcome)},
-                   {"control", text_or_null(control_name)},
+                   {"control", text_or_null(trial.control_name)},
                    {"passes", trial.passes}});
   return decision;
 }
@@ -177,10 +179,9 @@ void recheck(Store& store, Subject& subject, const Remeasure& remeasure) {
   for (Finding& finding : subject.findings) {
     if (!finding.is_suspect() || finding.record.is_null()) continue;
     Trial trial{&finding, choose_control(subject, finding)};
-    std::string control_name;
-    restore(subject, trial, control_name);
+    restore(subject, trial);
     if (!trial.is_open(subject.rules)) {
-      settle(subject, trial, control_name);
+      settle(subject, trial);
     } else if (remeasure) {
       trials.push_back(std::move(trial));
     }
@@ -203,8 +204,7 @@ void recheck(Store& store, Subject& subject, const Remeasure& remeasure) {
   for (const Trial& trial : trials) {
     CaseVerdict& verdict = trial.suspect->verdict;
     if (!trial.mishap) {
-      decisions.push_back(
-          settle(subject, trial, trial.control != nullptr ? trial.control->verdict.name : ""));
+      decisions.push_back(settle(subject, trial));
       continue;
     }
     // What history shows by itself still stands.
