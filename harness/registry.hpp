@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "harness/workload.hpp"
+#include "harness/definitions.hpp"
 
 namespace warpmark {
 

@@ -272,7 +272,7 @@ void open_all(Request& request) {
   }
 }
 
-Json solve_in_batches(Request& request, PartSolver& solver, Output* output) {
+Json solve_in_batches(Request& request, PartSolver& solver, Output* output, Picture* /*picture*/) {
   constexpr std::size_t kBatchBytes = std::size_t{32} << 20;
   datasets::ImageSet set(request.input.value_or(""));
   Json answer{{"images", Json::array()}, {"other_files", set.other_files()}};

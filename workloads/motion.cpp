@@ -172,7 +172,7 @@ void count_frames(Request& request) {
 }
 
 /// Takes a window of frames at a time, each starting with the last frame of the one before.
-Json solve_in_windows(Request& request, PartSolver& solver, Output* output) {
+Json solve_in_windows(Request& request, PartSolver& solver, Output* output, Picture* /*picture*/) {
   constexpr std::size_t kWindowPixels = std::size_t{32} << 20;
   const auto [video, wanted] = open_clip(request);
   require_frames(request, video->frames(), wanted);

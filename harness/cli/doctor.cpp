@@ -4,6 +4,7 @@
 #include "harness/formats/units.hpp"
 #include "harness/formats/wrap.hpp"
 #include "harness/registry.hpp"
+#include "kernels/runtime/built_with.hpp"
 
 namespace warpmark::cli {
 namespace {

@@ -151,7 +151,7 @@ int solve(const Options& options) {
     output = std::make_unique<Output>(*options.output, workload.writes_folder, sources_of(request));
   }
   const Json result = request.input && workload.solve_in_parts
-                          ? workload.solve_in_parts(request, solver, output.get())
+                          ? workload.solve_in_parts(request, solver, output.get(), nullptr)
                           : solve_whole(workload, request, solver, output.get());
   if (output) output->commit();
 

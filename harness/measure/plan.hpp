@@ -10,12 +10,12 @@
 #include <string>
 #include <vector>
 
+#include "harness/definitions.hpp"
 #include "harness/measure/case_names.hpp"
 #include "harness/measure/machine.hpp"
 #include "harness/measure/measurement.hpp"
 #include "harness/measure/suite.hpp"
 #include "harness/names.hpp"
-#include "harness/workload.hpp"
 
 namespace warpmark {
 

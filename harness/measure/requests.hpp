@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "harness/definitions.hpp"
 #include "harness/names.hpp"
-#include "harness/workload.hpp"
 
 namespace warpmark {
 

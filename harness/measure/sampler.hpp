@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "harness/definitions.hpp"
 #include "harness/measure/measurement.hpp"
-#include "harness/workload.hpp"
 #include "kernels/runtime/executor.hpp"
 
 namespace warpmark {

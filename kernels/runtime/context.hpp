@@ -3,14 +3,18 @@
 #pragma once
 
 #include <cstddef>
+#include <initializer_list>
 #include <map>
 #include <memory>
 #include <span>
+#include <stdexcept>
 #include <string_view>
 #include <typeindex>
 
+#include "kernels/runtime/field.hpp"
 #include "kernels/runtime/host_arrays.hpp"
 #include "kernels/runtime/layout.hpp"
+#include "kernels/runtime/loops.hpp"
 #include "kernels/runtime/portability.hpp"
 #include "kernels/runtime/stopwatch.hpp"
 
@@ -56,6 +60,15 @@ class Context {
     end_stage(name);
   }
 
+  /// Names a stage that has just been queued or done, and the fields that it wrote. `warpmark debug` compares
+  /// them with the reference's at the stage of the same name and step. Otherwise it does nothing.
+  void reached(std::size_t step, std::string_view stage, std::initializer_list<Field> written) {
+    if (watcher_ != nullptr) watcher_->reached(*this, step, stage, written);
+  }
+  /// For a variant that would queue many steps at once, in a graph or a single kernel.
+  [[nodiscard]] bool is_watched() const { return watcher_ != nullptr; }
+  void watch(StageWatcher* watcher) { watcher_ = watcher; }
+
   /// A handle, plan or table that does not depend on the input's values. The first run, which is never a
   /// sample, makes one of each type, and that time counts as `setup`.
   template <class T>
@@ -71,6 +84,8 @@ class Context {
 
   /// Where a GPU variant queues its work.
   virtual Stream stream() { return nullptr; }
+  /// Runs element-wise bodies under the variant's programming model, or for a CPU variant on its threads.
+  virtual Loops& loops() { throw std::logic_error("this context has no launcher"); }
 
  protected:
   virtual Bytes compute_view(std::size_t index) = 0;
@@ -84,6 +99,7 @@ class Context {
 
  private:
   std::map<std::type_index, std::shared_ptr<void>> kept_;
+  StageWatcher* watcher_ = nullptr;
 };
 
 }  // namespace warpmark

@@ -16,8 +16,6 @@ namespace warpmark {
 /// `cudaStream_t`, spelled so that host code needs no CUDA header.
 using Stream = CUstream_st*;
 
-inline constexpr bool kBuiltWithCuda = WARPMARK_HAS_CUDA != 0;
-
 template <class T>
 WARPMARK_SHARED constexpr T divide_up(T value, T divisor) {
   return (value + divisor - 1) / divisor;
