@@ -1,5 +1,6 @@
 #include "harness/measure/sampler.hpp"
 
+#include "harness/workload.hpp"
 #include "kernels/runtime/stopwatch.hpp"
 #include "tests/support/support.hpp"
 
