@@ -1,4 +1,9 @@
-"""What `warpmark report` starts: `launch.py RESULTS FOLDER LISTING`, or `launch.py --probe`."""
+"""What `warpmark` starts, with one of these lists of arguments.
+
+RESULTS FOLDER LISTING
+--picture DESCRIPTION NUMBERS FILE_TYPE DESTINATION
+--probe
+"""
 
 import importlib.util
 import json
@@ -12,6 +17,12 @@ def main(arguments: list[str]) -> int:
         return 0 if usable else 1
 
     sys.path[0] = str(Path(__file__).parent.parent)
+    if arguments[0] == "--picture":
+        from plots.picture import write_picture
+
+        write_picture(Path(arguments[1]), Path(arguments[2]), arguments[3], Path(arguments[4]))
+        return 0
+
     from plots.report import write_report
     from plots.results import Run
 

@@ -8,6 +8,7 @@
 
 #include "datasets/number_table.hpp"
 #include "datasets/regression_generator.hpp"
+#include "harness/formats/picture.hpp"
 #include "harness/names.hpp"
 #include "harness/workload.hpp"
 #include "kernels/linreg/device_scratch.hpp"
@@ -151,7 +152,54 @@ class LeastSquares : public Problem {
     datasets::write_npy(output.file(), std::span<const double>(numbers), {numbers.size() / 2, 2});
   }
 
+  void draw(const Request& /*request*/, const HostArrays& arrays, Picture& picture) const override {
+    const auto rows = static_cast<std::size_t>(model_.rows);
+    const auto cells = [&](std::size_t row) { return &arrays[cells_][row * model_.columns]; };
+    const auto observed = [&](std::size_t row) { return cells(row)[model_.target]; };
+    std::vector<double> fitted(rows);
+#pragma omp parallel for schedule(static)
+    for (std::size_t row = 0; row < rows; ++row) fitted[row] = predict(arrays[estimates_], cells(row));
+
+    // A lone predictor is the x axis. With several, the fitted value takes its place.
+    const bool is_lone = model_.columns == 2;
+    const int predictor = model_.target == 0 ? 1 : 0;
+    const auto x = [&](std::size_t row) { return is_lone ? cells(row)[predictor] : fitted[row]; };
+    std::array span{x(0), x(0)};
+    for (std::size_t row = 0; row < rows; ++row)
+      span = {std::min(span[0], x(row)), std::max(span[1], x(row))};
+    constexpr std::size_t kCurvePoints = 400;
+    const auto curve = [&](std::size_t i) {
+      const double at = std::lerp(span[0], span[1], static_cast<double>(i) / (kCurvePoints - 1));
+      return plot::Point{at, is_lone ? predict(arrays[estimates_], std::array{at, at}.data()) : at};
+    };
+
+    const std::string target = column_name(model_.target);
+    const std::string x_label = is_lone ? column_name(predictor) : fmt::format("fitted {}", target);
+    const Summary& summary = arrays[summary_][0];
+    picture
+        .panel(summary.r_squared >= 0 ? fmt::format("Fit, R² = {:.7g}", summary.r_squared) : "Fit", x_label,
+               target)
+        .scatter(rows, [&](std::size_t row) { return plot::Point{x(row), observed(row)}; },
+                 {.label = "observed"})
+        .line(kCurvePoints, curve, {.label = "fitted"});
+    picture.panel("Residuals", x_label, fmt::format("observed less fitted {}", target))
+        .scatter(rows, [&](std::size_t row) { return plot::Point{x(row), observed(row) - fitted[row]}; })
+        .line(2, [&](std::size_t end) { return plot::Point{span[end], 0}; });
+  }
+
  private:
+  /// The terms of a high-degree polynomial cancel, so they are summed with more digits.
+  [[nodiscard]] double predict(std::span<const Estimate> estimates, const double* row) const {
+    long double sum = model_.intercept ? estimates[0].value : 0;
+    for (int first = model_.intercept ? 1 : 0; first < model_.unknowns(); first += model_.degree) {
+      const double x = row[model_.column_of(first)];
+      long double terms = 0;
+      for (int i = first + model_.degree - 1; i >= first; --i) terms = (terms + estimates[i].value) * x;
+      sum += terms;
+    }
+    return static_cast<double>(sum);
+  }
+
   [[nodiscard]] std::int64_t freedom(const Summary& summary) const { return model_.rows - summary.rank; }
 
   [[nodiscard]] std::string column_name(int column) const {
@@ -271,6 +319,7 @@ const Registration registration({
                                            })},
     .reads = "CSV, a NIST StRD data file, or a 2-D .npy array",
     .writes = "CSV or .npy: term, coefficient, standard_error",
+    .draws = "the data with the fitted line, and the residuals",
     .open = open_table,
 });
 

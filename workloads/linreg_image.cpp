@@ -8,6 +8,7 @@
 #include "datasets/npy.hpp"
 #include "harness/workload.hpp"
 #include "kernels/line_fit/line_fit.hpp"
+#include "workloads/linreg_image_figure.hpp"
 
 namespace warpmark {
 namespace {
@@ -191,6 +192,21 @@ class LineFit : public Problem {
     LineWriter(points).write(result(arrays)["images"], output);
   }
 
+  void draw(const Request& request, const HostArrays& arrays, Picture& picture) const override {
+    line_fit::LineFigure figure(points, picture);
+    add_to(figure, request, arrays);
+  }
+
+  void add_to(line_fit::LineFigure& figure, const Request& request, const HostArrays& arrays) const {
+    for (std::size_t i = 0; i < extents_.size() && !figure.is_full(); ++i) {
+      const Json size = names_.is_null() ? Json{request.params["width"], request.params["height"]}
+                                         : request.facts["sizes"][i];
+      figure.add(name_of(i), {size[0].get<std::size_t>(), size[1].get<std::size_t>()},
+                 &arrays[pixels][extents_[i].first_group * line_fit::group_bytes(points)], arrays[lines][i],
+                 has_direction(arrays[lines][i]));
+    }
+  }
+
   [[nodiscard]] Verdict check(const HostArrays& got, const HostArrays& expected,
                               double tolerance) const override {
     Verdict verdict;
@@ -230,11 +246,14 @@ class LineFit : public Problem {
     extents_.push_back(image);
   }
 
+  [[nodiscard]] std::string name_of(std::size_t image) const {
+    return names_.is_null() ? std::to_string(image) : plain_text(names_[image]);
+  }
+
   [[nodiscard]] Json first_results(const HostArrays& arrays, std::size_t count) const {
     Json described = Json::array();
     for (std::size_t i = 0; i < count; ++i) {
-      const std::string name = names_.is_null() ? std::to_string(i) : plain_text(names_[i]);
-      described.push_back(LineWriter(points).describe(name, arrays[lines][i]));
+      described.push_back(LineWriter(points).describe(name_of(i), arrays[lines][i]));
     }
     Json answer;
     answer["images"] = std::move(described);
@@ -272,17 +291,21 @@ void open_all(Request& request) {
   }
 }
 
-Json solve_in_batches(Request& request, PartSolver& solver, Output* output, Picture* /*picture*/) {
+Json solve_in_batches(Request& request, PartSolver& solver, Output* output, Picture* picture) {
   constexpr std::size_t kBatchBytes = std::size_t{32} << 20;
   datasets::ImageSet set(request.input.value_or(""));
   Json answer{{"images", Json::array()}, {"other_files", set.other_files()}};
+  std::optional<line_fit::LineFigure> figure;
+  if (picture != nullptr) figure.emplace(points_of(request), *picture);
   while (set.share_read() < 1) {
     adopt(request, set.read_next(kBatchBytes));
     const LineFit part(request);
     HostArrays given = allocate_given(part.layout);
     part.fill(request, given);
     request.opened.reset();
-    Json found = part.result(solver.solve(part, given, 1 / set.share_read()));
+    const HostArrays solved = solver.solve(part, given, 1 / set.share_read());
+    if (figure) part.add_to(*figure, request, solved);
+    Json found = part.result(solved);
     for (Json& image : found["images"]) answer["images"].push_back(std::move(image));
   }
   if (output != nullptr) LineWriter(points_of(request)).write(answer["images"], *output);
@@ -331,6 +354,7 @@ const Registration registration({
                                       })},
     .reads = "an 8-bit image (Netpbm, PNG, JPEG, TIFF, .npy and others), or a folder of them",
     .writes = "CSV or .npy: a row for each image",
+    .draws = "the first four images, each with its line",
     .open = open_all,
     .solve_in_parts = solve_in_batches,
     .dependencies = {{"compressed images", datasets::why_no_image_decoder}},

@@ -4,6 +4,7 @@
 #include "datasets/npy.hpp"
 #include "datasets/random.hpp"
 #include "datasets/video.hpp"
+#include "harness/formats/picture.hpp"
 #include "harness/workload.hpp"
 
 namespace warpmark {
@@ -111,6 +112,42 @@ struct Motion : Problem {
     }
   }
 
+  void draw(const Request& /*request*/, const HostArrays& arrays, Picture& picture) const override {
+    const std::size_t pair = layout.items() / 2;
+    draw_vectors(arrays, pair, pair + 1, picture);
+    draw_differences(result(arrays)["total_sad"], picture);
+  }
+
+  /// `frame` is the number in the whole clip of the pair's later frame.
+  void draw_vectors(const HostArrays& arrays, std::size_t pair, std::size_t frame, Picture& picture) const {
+    const auto luma = arrays[frames].subspan((pair + 1) * geometry.pixels());
+    const auto found = arrays[matches].subspan(pair * geometry.blocks());
+    const plot::Raster pixels{static_cast<std::size_t>(geometry.width()),
+                              static_cast<std::size_t>(geometry.height())};
+    const plot::Raster blocks{static_cast<std::size_t>(geometry.columns),
+                              static_cast<std::size_t>(geometry.rows), pixels.cell_bounds()};
+    const auto vector = [&](std::size_t column, std::size_t row) {
+      const Match& match = found[row * blocks.columns + column];
+      return plot::Point{static_cast<double>(match.dx), static_cast<double>(match.dy)};
+    };
+    picture.columns = 1;
+    picture
+        .panel(fmt::format("Frame {}: from each block to its match in frame {}", frame, frame - 1),
+               "x (pixels)", "y (pixels)")
+        .image(pixels, [&](std::size_t x, std::size_t y) { return luma[y * pixels.columns + x]; },
+               {.palette = plot::Palette::grey, .low = 0, .high = 255})
+        .arrows(blocks, vector, "px");
+  }
+
+  void draw_differences(const Json& totals, Picture& picture) const {
+    if (totals.size() < 2) return;
+    picture.panel("What the matches leave unexplained", "frame", "SAD per pixel (grey levels)")
+        .line(totals.size(), [&](std::size_t pair) {
+          return plot::Point{static_cast<double>(pair + 1),
+                             totals[pair].get<double>() / static_cast<double>(geometry.pixels())};
+        });
+  }
+
   std::optional<std::string> expect_quickly(Context& context) const override {
     constexpr double kMostReferenceOperations = 4e9;
     const double operations = work().operations;
@@ -172,7 +209,7 @@ void count_frames(Request& request) {
 }
 
 /// Takes a window of frames at a time, each starting with the last frame of the one before.
-Json solve_in_windows(Request& request, PartSolver& solver, Output* output, Picture* /*picture*/) {
+Json solve_in_windows(Request& request, PartSolver& solver, Output* output, Picture* picture) {
   constexpr std::size_t kWindowPixels = std::size_t{32} << 20;
   const auto [video, wanted] = open_clip(request);
   require_frames(request, video->frames(), wanted);
@@ -196,6 +233,9 @@ Json solve_in_windows(Request& request, PartSolver& solver, Output* output, Pict
     const HostArrays solved =
         solver.solve(part, given, static_cast<double>(expected) / static_cast<double>(window));
     if (output != nullptr) part.write_rows(solved, totals.size() + 1, *output);
+    const std::size_t middle = (expected - 1) / 2;
+    if (picture != nullptr && middle >= totals.size() && middle < totals.size() + held - 1)
+      part.draw_vectors(solved, middle - totals.size(), middle + 1, *picture);
     const Json result = part.result(solved);
     totals.insert(totals.end(), result["total_sad"].begin(), result["total_sad"].end());
     std::ranges::copy(frames.subspan((held - 1) * pixels, pixels), frames.begin());
@@ -205,6 +245,7 @@ Json solve_in_windows(Request& request, PartSolver& solver, Output* output, Pict
   if (output != nullptr && output->is_npy()) {
     output->file().rewrite_start(header_for(*output, totals.size() * whole_window.geometry.blocks()));
   }
+  if (picture != nullptr) whole_window.draw_differences(totals, *picture);
   return {{"total_sad", totals}};
 }
 
@@ -257,6 +298,7 @@ const Registration registration({
                                      })},
     .reads = "Y4M, .npy, or any video that FFmpeg's libraries decode",
     .writes = "CSV or .npy: frame, x, y, dx, dy, sad",
+    .draws = "the middle frame with its vectors, and each frame's SAD",
     .open = count_frames,
     .solve_in_parts = solve_in_windows,
     .dependencies = {{"compressed video", datasets::why_no_video_decoder}},

@@ -6,6 +6,7 @@
 #include "datasets/random.hpp"
 #include "kernels/perfusion/cuda.hpp"
 #include "kernels/perfusion/reference.hpp"
+#include "workloads/perfusion_figure.hpp"
 #include "workloads/perfusion_input.hpp"
 
 namespace warpmark::perfusion {
@@ -190,6 +191,14 @@ class Perfusion : public Problem {
     }
   }
 
+  void draw(const Request& request, const HostArrays& arrays, Picture& picture) const override {
+    const datasets::Series* input = input_series(request);
+    draw_maps(scan_.grid, input != nullptr && input->nifti() != nullptr,
+              {arrays[maps_[0]], arrays[maps_[1]], arrays[maps_[2]], arrays[maps_[3]]}, arrays[status_],
+              picture);
+    if (searches_) draw_aif(arrays[arteries_].first(scan_.model.frames), scan_.model.interval, picture);
+  }
+
  private:
   void declare_search() {
     const std::size_t cubes = supply_ == Supply::blended ? count_cubes(scan_.grid) : 0;
@@ -364,6 +373,7 @@ const Registration registration({
     .reads = "a 4-D NIfTI series (.nii, .nii.gz), or .npy with time last",
     .writes = "a folder of maps in the input's format: cbf, cbv, mtt, tmax",
     .writes_folder = true,
+    .draws = "one slice of the four maps, and an AIF that was found",
     .open = open_files,
 });
 

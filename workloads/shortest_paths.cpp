@@ -1,6 +1,9 @@
 #include "workloads/shortest_paths.hpp"
 
 #include <cmath>
+#include <numeric>
+
+#include "harness/formats/picture.hpp"
 
 namespace warpmark::shortest_paths {
 namespace {
@@ -137,6 +140,35 @@ void Answer::write(const Request& request, std::span<const Weight> distance,
   }
 }
 
+template <class Weight>
+void Answer::draw(std::span<const Weight> distance, Picture& picture) const {
+  constexpr double kMostBins = 100;
+  const double farthest = summary(distance)["max_distance"];
+  // Whole distances get bins of a whole width, or some bins would hold more of them than others.
+  const double width = whole_numbers_ || farthest / kMostBins == 0 ? std::ceil((farthest + 1) / kMostBins)
+                                                                   : farthest / kMostBins;
+  const double start = whole_numbers_ ? -0.5 : 0;
+  std::vector<double> counts(static_cast<std::size_t>(std::min(farthest / width + 1, kMostBins)));
+  for (const Weight length : distance) {
+    if (length != kNoPath<Weight>)
+      ++counts[std::min(static_cast<std::size_t>(length / width), counts.size() - 1)];
+  }
+  const auto add_steps = [&](const std::string& title, const std::string& y_label) {
+    picture.panel(title, "distance (in the weights' unit)", y_label)
+        .line(2 * counts.size() + 1, [&](std::size_t corner) {
+          const std::size_t edge = corner / 2;
+          return plot::Point{start + static_cast<double>(edge) * width,
+                             corner == 0 ? 0 : counts[(corner - 1) / 2]};
+        });
+  };
+  add_steps("Distances from the source", fmt::format("vertices in each bin of {:.6g}", width));
+  std::partial_sum(counts.begin(), counts.end(), counts.begin());
+  add_steps(fmt::format("{:.0f} of {} vertices reached", counts.back(), distance.size()),
+            "vertices within the distance");
+}
+
+template void Answer::draw(std::span<const std::int32_t>, Picture&) const;
+template void Answer::draw(std::span<const double>, Picture&) const;
 template Json Answer::summary(std::span<const std::int32_t>) const;
 template Json Answer::summary(std::span<const double>) const;
 template void Answer::write(const Request&, std::span<const std::int32_t>, std::span<const Vertex>,

@@ -13,6 +13,7 @@ using dijkstra::Vertex;
 
 inline constexpr const char* kReads = "DIMACS, Matrix Market, a SNAP, GAP or CSV edge list, or .npy";
 inline constexpr const char* kWrites = "CSV or .npy: vertex, distance, predecessor";
+inline constexpr const char* kDraws = "how many vertices lie at and within each distance";
 inline constexpr std::string_view kPrecision = "int32 where distances fit, else float64";
 inline constexpr int kHeaviestInMatrix = 99'999;
 
@@ -51,6 +52,8 @@ class Answer {
   template <class Weight>
   void write(const Request& request, std::span<const Weight> distance, std::span<const Vertex> predecessor,
              Output& output) const;
+  template <class Weight>
+  void draw(std::span<const Weight> distance, Picture& picture) const;
 
  private:
   bool whole_numbers_;

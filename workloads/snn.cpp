@@ -4,6 +4,7 @@
 #include "datasets/glyphs.hpp"
 #include "datasets/npy.hpp"
 #include "datasets/random.hpp"
+#include "harness/formats/picture.hpp"
 #include "kernels/snn/verify.hpp"
 #include "workloads/snn_input.hpp"
 
@@ -150,7 +151,41 @@ class Snn : public Problem {
     write_spikes(run, output);
   }
 
+  void draw(const Request& /*request*/, const HostArrays& arrays, Picture& picture) const override {
+    picture.columns = 1;
+    draw_raster(1, arrays[spikes_], neurons_, picture);
+    plot::Panel& level2 = draw_raster(2, arrays[level2_spikes_], classes_, picture);
+    const Json answer = result(arrays);
+    if (answer["character"].is_null()) return;
+    level2.markers({{answer["step"].get<double>() * shape_.dt, answer["character"].get<double>(),
+                     fmt::format("first: {}", text_in(answer, "label", answer["character"].dump()))}});
+  }
+
  private:
+  /// Of many neurons it takes evenly spaced ones, with every spike of each.
+  plot::Panel& draw_raster(int level, std::span<const SpikeWord> spikes, std::size_t neurons,
+                           Picture& picture) const {
+    constexpr std::size_t kMostRows = 600;
+    const std::size_t spacing = divide_up(neurons, kMostRows);
+    const std::size_t rows = divide_up(neurons, spacing);
+    std::vector<SpikeWord> shown;
+    for (std::size_t first = 0; first < spikes.size(); first += neurons) {
+      for (std::size_t row = 0; row < rows; ++row) shown.push_back(spikes[first + row * spacing]);
+    }
+    std::vector<plot::Point> dots;
+    for_each_spike(shown, rows, [&](int row, int step) {
+      dots.push_back({step * shape_.dt, static_cast<double>(row * spacing)});
+    });
+    const std::string title =
+        fmt::format("Level {}: {} spikes of {} neurons{}", level, count_spikes(spikes), neurons,
+                    spacing > 1 ? fmt::format(", one in {} shown", spacing) : "");
+    const auto last = static_cast<double>(neurons - 1);
+    const double margin = 0.5 + 0.02 * last;
+    return picture.panel(title, "time (ms)", "neuron")
+        .scatter(dots.size(), [&](std::size_t i) { return dots[i]; }, {.colour = level - 1})
+        .limits({0, 1.01 * shape_.steps * shape_.dt, -margin, last + margin});
+  }
+
   [[nodiscard]] Activity activity(const HostArrays& arrays) const {
     return {arrays[spikes_], arrays[voltages_], arrays[level2_input_], arrays[level2_spikes_],
             arrays[level2_voltages_]};
@@ -321,6 +356,7 @@ const Registration registration({
                  gpu_variant<Snn>("cuda-roundtrip", [](const auto& p, Context& c) { p.round_trip(c); })},
     .reads = "an image of one character: Netpbm, PNG, JPEG or .npy",
     .writes = "CSV or .npy: level, neuron and step of each spike",
+    .draws = "a spike raster of each level",
     .open = open_files,
 });
 

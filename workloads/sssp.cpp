@@ -165,6 +165,10 @@ class Sssp : public Problem {
     return visit([&](const auto& search) { return answer_.summary(arrays[search.distance]); });
   }
 
+  void draw(const Request& /*request*/, const HostArrays& arrays, Picture& picture) const override {
+    visit([&](const auto& search) { answer_.draw(arrays[search.distance], picture); });
+  }
+
   void write(const Request& request, const HostArrays& arrays, Output& output) const override {
     visit([&](const auto& search) {
       const sssp::Certificate certificate =
@@ -231,6 +235,7 @@ const Registration registration({
                                    }))},
     .reads = shortest_paths::kReads,
     .writes = shortest_paths::kWrites,
+    .draws = shortest_paths::kDraws,
     .open = open,
 });
 

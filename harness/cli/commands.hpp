@@ -32,6 +32,9 @@ struct Options {
   std::string commit;
   std::string branch;
   std::optional<std::filesystem::path> output;
+  std::optional<std::filesystem::path> plot;
+  std::optional<std::filesystem::path> trace;
+  std::optional<double> tolerance;
   Names runs;
   Names files;
   std::string format;
@@ -69,6 +72,7 @@ struct Options {
 int list(const Options& options);
 int run(const Options& options);
 int solve(const Options& options);
+int debug(const Options& options);
 int report(const Options& options);
 int doctor(const Options& options);
 int export_runs(const Options& options);

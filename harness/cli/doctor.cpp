@@ -3,6 +3,7 @@
 #include "harness/cli/plotter.hpp"
 #include "harness/formats/units.hpp"
 #include "harness/formats/wrap.hpp"
+#include "harness/measure/warnings.hpp"
 #include "harness/registry.hpp"
 #include "kernels/runtime/built_with.hpp"
 
@@ -13,7 +14,7 @@ Json finding(std::string_view name, bool present, const std::string& detail) {
   return {{"name", name}, {"status", present ? "ok" : "missing"}, {"detail", detail}};
 }
 
-Json examine_gpu(const Gpu& gpu) {
+Json describe_gpu(const Gpu& gpu) {
   if (!gpu.info) return finding("gpu", false, gpu.why_absent + "; GPU cases will be skipped");
   const DeviceInfo& card = *gpu.info;
   return finding("gpu", true,
@@ -33,7 +34,7 @@ Json examine_plots() {
 }  // namespace
 
 int doctor(const Options& options) {
-  const Gpu gpu = find_gpu(options.device);
+  const Gpu gpu = examine_gpu(options.device);
   const BuildStamp& stamp = build_stamp();
   Json checks = Json::array({finding("cpu", true,
                                      fmt::format("{}, {} usable cores, {} of memory free", cpu_model(),
@@ -42,14 +43,14 @@ int doctor(const Options& options) {
                              finding("cuda toolkit", kBuiltWithCuda,
                                      kBuiltWithCuda ? std::string(stamp.cuda_compiler)
                                                     : "put CUDA 12 or 13's nvcc on PATH and build again"),
-                             examine_gpu(gpu), examine_plots()});
+                             describe_gpu(gpu), examine_plots()});
   for (const Workload& workload : workloads()) {
     for (const Dependency& dependency : workload.dependencies) {
       const std::optional<std::string> reason = dependency.why_missing();
       checks.push_back(finding(dependency.name, !reason, reason.value_or("for " + workload.name)));
     }
   }
-  const std::vector<std::string> warnings = measurement_warnings(gpu);
+  const std::vector<std::string> warnings = measurement_warnings(gpu, options.selection.threads);
 
   if (options.json) {
     print_json({{"machine", describe_machine(gpu, "")},

@@ -34,7 +34,8 @@ Json describe(const Workload& workload, const Gpu& gpu) {
              {"summary", workload.summary},
              {"version", workload.version},
              {"input", text_or_null(workload.reads)},
-             {"output", text_or_null(workload.writes)}};
+             {"output", text_or_null(workload.writes)},
+             {"plot", text_or_null(workload.draws)}};
   for (const Variant& variant : workload.variants) {
     entry["variants"].push_back(
         availability(variant.name, variant.on_gpu ? gpu.why_not(Transfer::pinned) : std::nullopt));
@@ -71,7 +72,7 @@ std::string parameter_line(const Json& parameter) {
 void print(const Json& workload) {
   fmt::print("{}: {}\n", plain_text(workload["name"]), plain_text(workload["summary"]));
   fmt::print("{}", wrap("  variants    " + names_with_marks(workload["variants"]), 14));
-  for (const char* option : {"input", "output"}) {
+  for (const char* option : {"input", "output", "plot"}) {
     if (!workload[option].is_null()) fmt::print("  --{:<10}{}\n", option, plain_text(workload[option]));
   }
   fmt::print("  --set\n");

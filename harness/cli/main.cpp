@@ -33,8 +33,10 @@ class CommandLine {
         ->type_name("DIR");
     add_list(report_command, "--run", options_.runs, "Id, commit or machine (default: latest)");
 
-    add_requirement(add_device(
-        add("doctor", "Say what is missing here, and what would spoil measurements", doctor, "doctor")));
+    CLI::App& doctor_command = add_device(
+        add("doctor", "Say what is missing here, and what would spoil measurements", doctor, "doctor"));
+    add_requirement(doctor_command);
+    add_threads(doctor_command);
 
     add_exchange();
     add_verdicts();
@@ -98,6 +100,11 @@ class CommandLine {
     command.add_option("--require", requirement_, "Exit with status 3 if there is no GPU")->type_name("gpu");
   }
 
+  void add_threads(CLI::App& command) {
+    add_list(command, "--threads", options_.selection.threads, "CPU threads")
+        ->check(CLI::Range(1, kMostThreads));
+  }
+
   void add_problem(CLI::App& command) {
     Selection& selection = options_.selection;
     add_list(command, "--size", selection.sizes, "small, medium (default) or large");
@@ -107,7 +114,7 @@ class CommandLine {
         ->type_name("KEY=VALUE")
         ->allow_extra_args(false);
     add_list(command, "--variant", selection.variants, "Implementation; see `warpmark list`");
-    add_list(command, "--threads", selection.threads, "CPU threads")->check(CLI::Range(1, kMostThreads));
+    add_threads(command);
     add_device(command);
   }
 
@@ -140,6 +147,8 @@ class CommandLine {
     add_problem(command);
     command.add_option("-o,--output", options_.output, "File or folder for the whole answer")
         ->type_name("PATH");
+    command.add_option("--plot", options_.plot, "Draw the answer into a .png, .svg or .pdf file")
+        ->type_name("FILE");
   }
 
   CLI::Option* add_cases(CLI::App& command, const std::string& help) {

@@ -8,13 +8,10 @@
 #include "kernels/runtime/errors.hpp"
 
 namespace warpmark::cli {
-namespace {
 
 std::string plots_package() {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "share/warpmark/plots";
 }
-
-}  // namespace
 
 std::string find_python() {
   std::vector<std::string> candidates;

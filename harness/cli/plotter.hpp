@@ -9,6 +9,9 @@
 
 namespace warpmark::cli {
 
+/// The folder of the package, beside the program.
+std::string plots_package();
+
 /// The first interpreter that has the plotting libraries: `WARPMARK_PYTHON` if set, or else each `python3` on
 /// the path and then the system's. Throws an `InputError` that says what to install.
 std::string find_python();

@@ -9,6 +9,7 @@
 #include "harness/formats/dates.hpp"
 #include "harness/formats/table.hpp"
 #include "harness/measure/runner.hpp"
+#include "harness/measure/warnings.hpp"
 #include "harness/measure/worker.hpp"
 #include "harness/store/store.hpp"
 
@@ -47,7 +48,7 @@ Json describe_run(const Options& options, const Plan& plan) {
           {"machine", describe_machine(plan.gpu, options.machine)},
           {"node", node.data()},
           {"software", describe_software()},
-          {"warnings", measurement_warnings(plan.gpu)},
+          {"warnings", measurement_warnings(plan.gpu, options.selection.threads)},
           {"device", options.device},
           {"paths", paths_by_digest(plan)},
           {"planned", planned}};

@@ -2,6 +2,7 @@
 #include <omp.h>
 
 #include "harness/cli/commands.hpp"
+#include "harness/cli/plot_file.hpp"
 #include "harness/formats/wrap.hpp"
 #include "harness/measure/requests.hpp"
 #include "harness/registry.hpp"
@@ -86,7 +87,8 @@ Request single_request(const Workload& workload, const Selection& selection) {
   return requests[0];
 }
 
-Json solve_whole(const Workload& workload, Request& request, PartSolver& solver, Output* output) {
+Json solve_whole(const Workload& workload, Request& request, PartSolver& solver, Output* output,
+                 Picture* picture) {
   if (request.has_files()) workload.open(request);
   const std::unique_ptr<Problem> problem = workload.make(request);
   require_host_memory(static_cast<double>(problem->layout.host_bytes()),
@@ -97,6 +99,7 @@ Json solve_whole(const Workload& workload, Request& request, PartSolver& solver,
   // It comes first because it may refuse the answer.
   Json result = problem->result(solved);
   if (output != nullptr) problem->write(request, solved, *output);
+  if (picture != nullptr) problem->draw(request, solved, *picture);
   return result;
 }
 
@@ -150,10 +153,23 @@ int solve(const Options& options) {
     if (workload.writes.empty()) throw InputError("workload '{}' has no --output", workload.name);
     output = std::make_unique<Output>(*options.output, workload.writes_folder, sources_of(request));
   }
+  std::unique_ptr<PlotFile> figure;
+  if (options.plot) {
+    if (workload.draws.empty()) throw InputError("workload '{}' has no --plot", workload.name);
+    figure = std::make_unique<PlotFile>(*options.plot, sources_of(request));
+  }
+  Picture* const picture = figure ? &figure->picture : nullptr;
   const Json result = request.input && workload.solve_in_parts
-                          ? workload.solve_in_parts(request, solver, output.get(), nullptr)
-                          : solve_whole(workload, request, solver, output.get());
+                          ? workload.solve_in_parts(request, solver, output.get(), picture)
+                          : solve_whole(workload, request, solver, output.get(), picture);
   if (output) output->commit();
+  const std::string heading =
+      fmt::format("{} by {}", problem_name(workload, request, ""), solver.variant_name());
+  if (figure) {
+    figure->draw(request.input ? fmt::format("{}, from {}", heading,
+                                             weakly_canonical(*request.input).filename().string())
+                               : heading);
+  }
 
   if (options.json) {
     print_json({{"workload", workload.name},
@@ -162,7 +178,7 @@ int solve(const Options& options) {
                 {"result", result}});
     return kExitFine;
   }
-  fmt::print("{}", wrap(fmt::format("{} by {}", problem_name(workload, request, ""), solver.variant_name())));
+  fmt::print("{}", wrap(heading));
   print_entries(result, "  ", "  ");
   return kExitFine;
 }

@@ -17,6 +17,8 @@ OutputFile::OutputFile(const std::filesystem::path& path) : path_(path) {
     path_ = weakly_canonical(path);
     temporary_ = fmt::format("{}.{}.partial", path_.string(), getpid());
     file_ = Descriptor(open(temporary_.c_str(), O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0666));
+    if (file_.get() < 0 && errno == EEXIST)
+      throw InputError("{}: two outputs cannot go to one file", path.string());
   }
   if (file_.get() < 0) fail();
   if (!temporary_.empty() && exists(path_)) permissions(temporary_, status(path_).permissions());

@@ -65,23 +65,4 @@ Json describe_software() {
           {"os", fmt::format("{} {} {}", system.sysname, system.release, system.machine)}};
 }
 
-std::vector<std::string> measurement_warnings(const Gpu& gpu) {
-  std::vector<std::string> warnings;
-  if (const std::string_view type = build_stamp().build_type; !type.starts_with("Rel")) {
-    warnings.push_back(fmt::format("this is not an optimised build (build type '{}')", type));
-  }
-  if (usable_cores() < affinity_cores()) {
-    warnings.push_back(
-        fmt::format("a CPU quota allows only {} of the {} visible cores", usable_cores(), affinity_cores()));
-  }
-  if (!gpu.info) return warnings;
-  if (gpu.info->driver.empty())
-    warnings.emplace_back("NVML is missing, so clocks and throttling are not recorded");
-  // A context of one's own takes up to about 1 GB.
-  const auto used = static_cast<double>(gpu.info->total_bytes - gpu.info->free_bytes);
-  if (used > 2e9)
-    warnings.push_back(fmt::format("{} of GPU memory is in use by other processes", format_bytes(used)));
-  return warnings;
-}
-
 }  // namespace warpmark

@@ -12,14 +12,16 @@
 
 namespace warpmark {
 
-WARPMARK_JSON_FIELDS(DeviceInfo, name, compute_capability, multiprocessors, total_bytes, free_bytes,
+WARPMARK_JSON_FIELDS(DeviceInfo, name, compute_capability, multiprocessors, total_bytes, free_bytes, l2_bytes,
                      pages_on_demand, reads_system_memory, cuda_runtime, cuda_driver, driver, max_sm_mhz,
-                     max_memory_mhz)
+                     max_memory_mhz, power_limit_watts)
 
 /// The card, or the reason that there is none.
 struct Gpu {
   std::optional<DeviceInfo> info{};
   std::string why_absent{};
+  /// What would spoil measurements on it. Only `examine_gpu` looks.
+  std::vector<std::string> warnings{};
 
   /// Why this card cannot do a transfer for any problem.
   [[nodiscard]] std::optional<std::string> why_not(Transfer transfer) const;
@@ -35,8 +37,5 @@ Json describe_machine(const Gpu& gpu, const std::string& name);
 Json describe_software();
 /// Of the running program's file.
 std::string build_digest();
-
-/// What would spoil measurements here.
-std::vector<std::string> measurement_warnings(const Gpu& gpu);
 
 }  // namespace warpmark

@@ -9,6 +9,7 @@
 
 #include "harness/measure/sampler.hpp"
 #include "harness/measure/shared_arrays.hpp"
+#include "harness/measure/warnings.hpp"
 #include "harness/registry.hpp"
 
 namespace warpmark {
@@ -40,8 +41,8 @@ struct MappedProblem {
 };
 
 Json serve_gpu(const Json& request) {
-  const Gpu gpu = find_gpu(request.at("device"));
-  return {{"info", or_null(gpu.info)}, {"why_absent", gpu.why_absent}};
+  const Gpu gpu = examine_gpu(request.at("device"));
+  return {{"info", or_null(gpu.info)}, {"why_absent", gpu.why_absent}, {"warnings", gpu.warnings}};
 }
 
 Json serve_expected(const Json& request) {
@@ -94,7 +95,7 @@ Gpu find_gpu_in_worker(int device) {
   try {
     const Json reply = WorkerProcess().call({{"action", "gpu"}, {"device", device}}, kDriverStartSeconds);
     if (reply.at("info").is_null()) return {.why_absent = reply.at("why_absent")};
-    return {.info = reply.at("info").get<DeviceInfo>()};
+    return {.info = reply.at("info").get<DeviceInfo>(), .warnings = reply.at("warnings")};
   } catch (const WorkerFailure& failure) {
     return {.why_absent = fmt::format("no GPU: starting CUDA failed: {}", failure.what())};
   }

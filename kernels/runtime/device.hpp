@@ -21,6 +21,7 @@ struct DeviceInfo {
   int multiprocessors = 0;
   std::size_t total_bytes = 0;
   std::size_t free_bytes = 0;
+  std::size_t l2_bytes = 0;
   bool pages_on_demand = false;
   bool reads_system_memory = false;
   std::string cuda_runtime;
@@ -29,6 +30,7 @@ struct DeviceInfo {
   std::string driver;
   unsigned max_sm_mhz = 0;
   unsigned max_memory_mhz = 0;
+  double power_limit_watts = 0;
 };
 
 struct DeviceClocks {
@@ -42,6 +44,9 @@ void select_device(int index);
 DeviceInfo describe_device();
 /// Empty where NVML is not installed.
 std::optional<DeviceClocks> read_device_clocks();
+/// The card's energy since the driver was loaded. The count moves only every 20 to 100 ms. Empty where NVML
+/// does not give it.
+std::optional<double> read_device_joules();
 /// How many other processes hold the device, busy or not; 0 where NVML cannot see them.
 unsigned count_other_processes();
 /// Whether another process is taking time on the device right now. It watches for 8 ms.

@@ -1,5 +1,6 @@
 // The GPU interface of a build that has no CUDA toolkit: there is never a device.
 #include "kernels/runtime/device.hpp"
+#include "kernels/runtime/device_condition.hpp"
 #include "kernels/runtime/executor.hpp"
 
 namespace warpmark {
@@ -14,6 +15,8 @@ void select_device(int /*index*/) { refuse(); }
 DeviceInfo describe_device() { refuse(); }
 
 std::optional<DeviceClocks> read_device_clocks() { refuse(); }
+std::optional<double> read_device_joules() { refuse(); }
+DeviceCondition examine_device() { refuse(); }
 unsigned count_other_processes() { return 0; }
 bool is_device_contended() { return false; }
 

@@ -13,13 +13,8 @@ namespace {
 constexpr int kSuccess = 0;
 constexpr int kSmClock = 1;
 constexpr int kMemoryClock = 2;
-constexpr unsigned long long kPowerCap = 0x4;
-constexpr unsigned long long kHardwareSlowdown = 0x8;
-constexpr unsigned long long kSoftwareThermal = 0x20;
-constexpr unsigned long long kHardwareThermal = 0x40;
-constexpr unsigned long long kPowerBrake = 0x80;
-constexpr unsigned long long kThrottling =
-    kPowerCap | kHardwareSlowdown | kSoftwareThermal | kHardwareThermal | kPowerBrake;
+constexpr std::array<std::pair<unsigned long long, const char*>, 4> kThrottleReasons{
+    {{0x4, "its power cap"}, {0x8, "a hardware slowdown"}, {0x20 | 0x40, "heat"}, {0x80, "a power brake"}}};
 
 }  // namespace
 
@@ -27,6 +22,12 @@ template <class... Arguments>
 bool Nvml::call(const char* function, Arguments... arguments) const {
   void* symbol = library_ != nullptr ? dlsym(library_, function) : nullptr;
   return symbol != nullptr && reinterpret_cast<int (*)(Arguments...)>(symbol)(arguments...) == kSuccess;
+}
+
+template <class T>
+std::optional<T> Nvml::read(const char* function) const {
+  T value{};
+  return device_ != nullptr && call(function, device_, &value) ? std::optional(value) : std::nullopt;
 }
 
 Nvml::Nvml() : library_(dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL)) {
@@ -51,11 +52,44 @@ std::optional<DeviceClocks> Nvml::read_clocks(const char* function) const {
 
 std::optional<DeviceClocks> Nvml::clocks() const {
   std::optional<DeviceClocks> clocks = read_clocks("nvmlDeviceGetClockInfo");
-  unsigned long long reasons = 0;
-  if (clocks && call("nvmlDeviceGetCurrentClocksThrottleReasons", device_, &reasons)) {
-    clocks->throttled = (reasons & kThrottling) != 0;
-  }
+  if (clocks) clocks->throttled = !throttled_by().empty();
   return clocks;
+}
+
+std::vector<std::string> Nvml::throttled_by() const {
+  const auto bits = read<unsigned long long>("nvmlDeviceGetCurrentClocksThrottleReasons").value_or(0);
+  std::vector<std::string> reasons;
+  for (const auto& [mask, name] : kThrottleReasons) {
+    if ((bits & mask) != 0) reasons.emplace_back(name);
+  }
+  return reasons;
+}
+
+unsigned Nvml::utilisation_percent() const {
+  // Of the multiprocessors, and of memory.
+  using Rates = std::array<unsigned, 2>;
+  return read<Rates>("nvmlDeviceGetUtilizationRates").value_or(Rates{})[0];
+}
+
+PcieLink Nvml::link() const {
+  return {read("nvmlDeviceGetCurrPcieLinkWidth").value_or(0),
+          read("nvmlDeviceGetCurrPcieLinkGeneration").value_or(0)};
+}
+
+PcieLink Nvml::best_link() const {
+  return {read("nvmlDeviceGetMaxPcieLinkWidth").value_or(0),
+          read("nvmlDeviceGetMaxPcieLinkGeneration").value_or(0)};
+}
+
+double Nvml::power_limit_watts() const { return read("nvmlDeviceGetEnforcedPowerLimit").value_or(0) / 1e3; }
+
+double Nvml::default_power_limit_watts() const {
+  return read("nvmlDeviceGetPowerManagementDefaultLimit").value_or(0) / 1e3;
+}
+
+std::optional<double> Nvml::joules() const {
+  const auto millijoules = read<unsigned long long>("nvmlDeviceGetTotalEnergyConsumption");
+  return millijoules ? std::optional(static_cast<double>(*millijoules) / 1e3) : std::nullopt;
 }
 
 unsigned Nvml::processes() const {

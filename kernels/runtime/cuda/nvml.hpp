@@ -2,8 +2,10 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "kernels/runtime/device.hpp"
+#include "kernels/runtime/device_condition.hpp"
 
 namespace warpmark::gpu {
 
@@ -17,10 +19,19 @@ class Nvml {
   [[nodiscard]] std::optional<DeviceClocks> clocks() const;
   [[nodiscard]] DeviceClocks max_clocks() const;
   [[nodiscard]] unsigned processes() const;
+  [[nodiscard]] unsigned utilisation_percent() const;
+  [[nodiscard]] std::vector<std::string> throttled_by() const;
+  [[nodiscard]] PcieLink link() const;
+  [[nodiscard]] PcieLink best_link() const;
+  [[nodiscard]] double power_limit_watts() const;
+  [[nodiscard]] double default_power_limit_watts() const;
+  [[nodiscard]] std::optional<double> joules() const;
 
  private:
   template <class... Arguments>
   bool call(const char* function, Arguments... arguments) const;
+  template <class T = unsigned>
+  [[nodiscard]] std::optional<T> read(const char* function) const;
   [[nodiscard]] std::optional<DeviceClocks> read_clocks(const char* function) const;
 
   void* library_ = nullptr;
