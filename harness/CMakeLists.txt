@@ -5,7 +5,7 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_package(SQLite3 3.35 REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp analysis/*.cpp formats/*.cpp measure/*.cpp regression/*.cpp store/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp analysis/*.cpp debug/*.cpp formats/*.cpp measure/*.cpp regression/*.cpp store/*.cpp)
 add_library(warpmark_harness STATIC ${sources})
 add_library(warpmark::harness ALIAS warpmark_harness)
 target_include_directories(warpmark_harness SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

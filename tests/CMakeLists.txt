@@ -6,7 +6,7 @@ find_package(hwy REQUIRED)
 target_link_libraries(warpmark-tests PRIVATE warpmark_workloads GTest::gmock hwy::hwy)
 
 # The same harness around workloads that misbehave on purpose.
-warpmark_add_program(warpmark-faulty faulty/workloads.cpp)
+warpmark_add_program(warpmark-faulty faulty/staged.cpp faulty/workloads.cpp)
 if(WARPMARK_HAS_CUDA)
   target_sources(warpmark-faulty PRIVATE faulty/kernels.cu)
 endif()

@@ -26,6 +26,7 @@ class CommandLine {
         .add_option("workloads", options_.selection.workloads, "Only these workloads");
     add_run();
     add_solve();
+    add_debug();
 
     CLI::App& report_command =
         add_store(add("report", "Draw a run's figures and its HTML page", report, "report --output report"));
@@ -149,6 +150,18 @@ class CommandLine {
         ->type_name("PATH");
     command.add_option("--plot", options_.plot, "Draw the answer into a .png, .svg or .pdf file")
         ->type_name("FILE");
+  }
+
+  void add_debug() {
+    CLI::App& command = add("debug", "Find the first stage at which a variant differs from the reference",
+                            debug, "debug hydro --variant cuda-naive");
+    command.add_option("workload", options_.selection.workloads, "The workload")->required();
+    add_problem(command);
+    command.get_option("--size")->description("small (default), medium or large");
+    command.get_option("--variant")->required();
+    command.add_option(
+        "--tolerance", options_.tolerance,
+        "What counts as rounding, as a share of a field's scale (default: 1e-11, or 1e-5 for float32)");
   }
 
   CLI::Option* add_cases(CLI::App& command, const std::string& help) {

@@ -3,10 +3,10 @@
 
 #include "harness/cli/commands.hpp"
 #include "harness/cli/plot_file.hpp"
+#include "harness/cli/single_problem.hpp"
 #include "harness/formats/wrap.hpp"
 #include "harness/measure/requests.hpp"
 #include "harness/registry.hpp"
-#include "kernels/runtime/executor.hpp"
 #include "kernels/runtime/mapped_file.hpp"
 
 namespace warpmark::cli {
@@ -28,27 +28,19 @@ bool gpu_would_pay(const Problem& problem, double parts) {
 
 class Solver final : public PartSolver {
  public:
-  Solver(const Workload& workload, const Options& options) : workload_(workload), device_(options.device) {
+  Solver(const Workload& workload, const Options& options) : workload_(workload), executors_(options.device) {
     if (!options.selection.variants.empty())
       variant_ = &find_variant(workload, options.selection.variants[0]);
   }
 
   HostArrays solve(const Problem& problem, const HostArrays& given, double parts) override {
     if (variant_ == nullptr) variant_ = &fastest_variant(problem, parts);
-    if (variant_->on_gpu) {
-      if (const auto reason = gpu().why_no_room(problem.layout)) {
-        throw InputError("variant '{}' cannot run here: {}", variant_->name, *reason);
-      }
-    }
-    const auto executor = variant_->on_gpu ? make_transfer_executor(problem.layout, given, Transfer::pageable)
-                                           : make_host_executor(problem.layout, given);
-    executor->reset(std::byte{0xff});
-    try {
+    return insist_on(*variant_, [&] {
+      const auto executor = executors_.make(*variant_, problem.layout, given);
+      executor->reset(std::byte{0xff});
       executor->run([&](Context& context) { variant_->run(problem, context); });
-    } catch (const Unavailable& reason) {
-      throw InputError("variant '{}' cannot run here: {}", variant_->name, reason.what());
-    }
-    return executor->results();
+      return executor->results();
+    });
   }
 
   [[nodiscard]] const std::string& variant_name() const { return variant_->name; }
@@ -58,43 +50,21 @@ class Solver final : public PartSolver {
     const auto has = [&](std::string_view name) {
       return std::ranges::count(workload_.variants, name, &Variant::name) > 0;
     };
-    if (has("cuda") && (!has("cpu") || gpu_would_pay(problem, parts)) && !gpu().why_no_room(problem.layout)) {
+    if (has("cuda") && (!has("cpu") || gpu_would_pay(problem, parts)) &&
+        !executors_.gpu().why_no_room(problem.layout)) {
       return find_variant(workload_, "cuda");
     }
     return find_variant(workload_, has("cpu") ? "cpu" : kReference);
   }
 
-  const Gpu& gpu() {
-    if (!gpu_) gpu_ = find_gpu(device_);
-    return *gpu_;
-  }
-
   const Workload& workload_;
-  int device_;
+  ExecutorSource executors_;
   const Variant* variant_ = nullptr;
-  std::optional<Gpu> gpu_;
 };
-
-Request single_request(const Workload& workload, const Selection& selection) {
-  Choices choices{.input = selection.input, .settings = parse_settings(selection.settings, {&workload})};
-  if (!selection.sizes.empty())
-    choices.size = index_by_name(selection.sizes[0], names_of(kSizeNames), "size");
-  const std::vector<Request> requests = expand_requests(workload, choices);
-  if (std::max({requests.size(), selection.workloads.size(), selection.sizes.size(),
-                selection.variants.size(), selection.threads.size()}) > 1) {
-    throw InputError("solve takes one workload and one value for each option; `run` sweeps lists");
-  }
-  return requests[0];
-}
 
 Json solve_whole(const Workload& workload, Request& request, PartSolver& solver, Output* output,
                  Picture* picture) {
-  if (request.has_files()) workload.open(request);
-  const std::unique_ptr<Problem> problem = workload.make(request);
-  require_host_memory(static_cast<double>(problem->layout.host_bytes()),
-                      request.input ? request.input->string() : problem_name(workload, request, ""));
-  HostArrays given = allocate_given(problem->layout);
-  problem->fill(request, given);
+  const auto [problem, given] = LoadedProblem(workload, request);
   const HostArrays solved = solver.solve(*problem, given, 1);
   // It comes first because it may refuse the answer.
   Json result = problem->result(solved);
@@ -144,7 +114,7 @@ void print_entries(const Json& object, std::string_view first_lead, std::string_
 int solve(const Options& options) {
   const Selection& selection = options.selection;
   const Workload& workload = find_workload(selection.workloads.at(0));
-  Request request = single_request(workload, selection);
+  Request request = single_request(workload, selection, "solve");
   if (!selection.threads.empty()) omp_set_num_threads(selection.threads[0]);
   Solver solver(workload, options);
 

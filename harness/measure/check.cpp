@@ -34,18 +34,6 @@ std::string show_as(Bytes element) {
   return fmt::format("{}", elements_of<const T>(element)[0]);
 }
 
-std::string show(const ArraySpec& array, Bytes element) {
-  const bool wide = element.size() == 8;
-  if (array.kind == ElementKind::record || (!wide && element.size() != 4)) {
-    return fmt::format("bytes {:02x}", fmt::join(elements_of<const std::uint8_t>(element), " "));
-  }
-  if (array.kind == ElementKind::real) return wide ? show_as<double>(element) : show_as<float>(element);
-  if (array.kind == ElementKind::signed_integer) {
-    return wide ? show_as<std::int64_t>(element) : show_as<std::int32_t>(element);
-  }
-  return wide ? show_as<std::uint64_t>(element) : show_as<std::uint32_t>(element);
-}
-
 class ArrayCheck {
  public:
   ArrayCheck(const ArraySpec& array, Bytes got, Bytes expected)
@@ -71,8 +59,8 @@ class ArrayCheck {
       ++wrong;
     }
     return fmt::format("{}[{}] is {}, expected {}; {} of {} elements wrong", array_.name, first,
-                       show(array_, part(got_, first, 1)), show(array_, part(expected_, first, 1)), wrong,
-                       array_.count);
+                       show_element(array_, part(got_, first, 1)),
+                       show_element(array_, part(expected_, first, 1)), wrong, array_.count);
   }
 
  private:
@@ -99,6 +87,18 @@ class ArrayCheck {
 };
 
 }  // namespace
+
+std::string show_element(const ArraySpec& array, Bytes element) {
+  const bool wide = element.size() == 8;
+  if (array.kind == ElementKind::record || (!wide && element.size() != 4)) {
+    return fmt::format("bytes {:02x}", fmt::join(elements_of<const std::uint8_t>(element), " "));
+  }
+  if (array.kind == ElementKind::real) return wide ? show_as<double>(element) : show_as<float>(element);
+  if (array.kind == ElementKind::signed_integer) {
+    return wide ? show_as<std::int64_t>(element) : show_as<std::int32_t>(element);
+  }
+  return wide ? show_as<std::uint64_t>(element) : show_as<std::uint32_t>(element);
+}
 
 Verdict check_results(const Layout& layout, const HostArrays& got, const HostArrays& expected,
                       double tolerance) {

@@ -16,6 +16,9 @@ struct Verdict {
   std::size_t ties = 0;
 };
 
+/// With every digit that matters.
+std::string show_element(const ArraySpec& array, Bytes element);
+
 /// Compares every element of every result. Floating-point ones may be off by a relative `tolerance`; NaN
 /// never passes.
 Verdict check_results(const Layout& layout, const HostArrays& got, const HostArrays& expected,
