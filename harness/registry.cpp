@@ -10,9 +10,17 @@ std::vector<Workload>& registered() {
   return all;
 }
 
+/// A workload's own variant of the same name stands.
+void add_portable_variants(Workload& workload) {
+  const std::string name = "cuda-naive";
+  if (std::ranges::count(workload.variants, name, &Variant::name) == 0)
+    workload.variants.push_back({name, true, workload.portable});
+}
+
 }  // namespace
 
 Registration::Registration(Workload workload) {
+  if (workload.portable) add_portable_variants(workload);
   workload.parameters.push_back({.name = "seed",
                                  .help = "seed of the generated input",
                                  .fallback = 1,

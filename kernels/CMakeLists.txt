@@ -21,6 +21,8 @@ if(WARPMARK_HAS_CUDA)
     COMPILE_DEFINITIONS WARPMARK_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
 endif()
 
+include(${PROJECT_SOURCE_DIR}/cmake/Models.cmake)
+
 add_library(warpmark_kernels STATIC ${kernel_sources} ${cuda_kernel_sources})
 add_library(warpmark::kernels ALIAS warpmark_kernels)
 target_link_libraries(warpmark_kernels PUBLIC warpmark_runtime PRIVATE Eigen3::Eigen hwy::hwy)

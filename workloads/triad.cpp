@@ -47,6 +47,7 @@ const Registration registration({
                  cpu_variant<Triad>("cpu", [](const Triad& p, Context& c) { triad::cpu(p.on(c)); }),
                  gpu_variant<Triad>("cuda",
                                     [](const Triad& p, Context& c) { triad::cuda(p.on(c), c.stream()); })},
+    .portable = computation<Triad>([](const Triad& p, Context& c) { triad::portable(p.on(c), c.loops()); }),
 });
 
 }  // namespace

@@ -32,6 +32,9 @@ struct Measurement {
   double setup_seconds = 0;
   double sampling_seconds = 0;
   std::string timer;
+  /// What it really ran on.
+  std::string device;
+  bool on_gpu = false;
 
   /// Positions in `seconds`.
   std::vector<std::size_t> throttled;
@@ -43,6 +46,7 @@ struct Measurement {
   unsigned other_processes = 0;
 };
 WARPMARK_JSON_FIELDS(Measurement, fault, error, ties, result, seconds, h2d, d2h, host_stages, setup_seconds,
-                     sampling_seconds, timer, throttled, sm_mhz, memory_mhz, contended, other_processes)
+                     sampling_seconds, timer, device, on_gpu, throttled, sm_mhz, memory_mhz, contended,
+                     other_processes)
 
 }  // namespace warpmark

@@ -27,6 +27,13 @@ struct Timing {
   std::map<std::string, double, std::less<>> host_stages{};
 };
 
+/// What a variant really runs on.
+struct Processor {
+  bool is_gpu = false;
+  /// Empty for the host's own threads.
+  std::string name{};
+};
+
 class Executor : public Context {
  public:
   /// Restores state, fills outputs and scratch with `poison`, and puts caches and pages in their start state.
@@ -41,6 +48,9 @@ class Executor : public Context {
   virtual void time_copies(bool /*enabled*/) {}
   /// How `Timing::seconds` is obtained, for the record.
   [[nodiscard]] virtual std::string timer() const { return "wall"; }
+  /// Whether a run changes what the next one does: the layout has state, or pages migrate.
+  [[nodiscard]] virtual bool needs_reset() const = 0;
+  [[nodiscard]] virtual Processor processor() const { return {}; }
 
   [[nodiscard]] double setup_seconds() const { return setup_seconds_; }
 };
@@ -51,8 +61,10 @@ class Executor : public Context {
 std::unique_ptr<Executor> make_host_executor(const Layout& layout, const HostArrays& given);
 /// Measures `total`: from input in host memory to output in host memory.
 std::unique_ptr<Executor> make_transfer_executor(const Layout& layout, const HostArrays& given,
-                                                 Transfer transfer);
+                                                 Transfer transfer,
+                                                 ProgrammingModel model = ProgrammingModel::cuda);
 /// Measures `compute`: the data is already on the device.
-std::unique_ptr<Executor> make_compute_executor(const Layout& layout, const HostArrays& given);
+std::unique_ptr<Executor> make_compute_executor(const Layout& layout, const HostArrays& given,
+                                                ProgrammingModel model = ProgrammingModel::cuda);
 
 }  // namespace warpmark

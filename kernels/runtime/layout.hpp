@@ -18,7 +18,7 @@ enum class Role : std::uint8_t {
   output,
   /// Read and written; restored to its first values before every sample.
   state,
-  /// Working memory that is never copied.
+  /// Working memory. It is allocated when a variant first uses it, and copied only when a variant asks.
   scratch,
   /// Scratch for one kind of variant; the other kind sees an empty array.
   host_scratch,
@@ -90,6 +90,9 @@ class Layout {
 
   [[nodiscard]] const std::vector<ArraySpec>& arrays() const { return arrays_; }
   [[nodiscard]] std::size_t items() const { return items_; }
+  [[nodiscard]] bool has_state() const {
+    return std::ranges::count(arrays_, Role::state, &ArraySpec::role) > 0;
+  }
   /// Of the inputs and results.
   [[nodiscard]] std::size_t bytes() const { return bytes_with({}); }
   [[nodiscard]] std::size_t host_bytes() const { return bytes_with({Role::scratch, Role::host_scratch}); }

@@ -1,6 +1,7 @@
 // Runs a computation that is a sequence of element-wise stages, with its data resident or copied for each.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <initializer_list>
 
@@ -29,9 +30,7 @@ class Stages {
            List read, List written) {
     send(read);
     context_.loops().for_each(loop, arguments, extent);
-    if (residence_ == Residence::round_trip) {
-      for (const Field& field : written) context_.to_host(field.array);
-    }
+    copy_each_array(written, [&](auto array) { context_.to_host(array); });
     context_.reached(step_, stage, written);
   }
 
@@ -43,8 +42,16 @@ class Stages {
 
  private:
   void send(List read) {
+    copy_each_array(read, [&](auto array) { context_.to_device(array); });
+  }
+
+  /// An array that holds several of the fields goes once.
+  void copy_each_array(List fields, auto&& copy) const {
     if (residence_ == Residence::resident) return;
-    for (const Field& field : read) context_.to_device(field.array);
+    for (const Field& field : fields) {
+      const auto shares_array = [&](const Field& other) { return other.array.index == field.array.index; };
+      if (std::none_of(fields.begin(), &field, shares_array)) copy(field.array);
+    }
   }
 
   Context& context_;

@@ -1,7 +1,7 @@
 // The GPU interface of a build that has no CUDA toolkit: there is never a device.
+#include "kernels/runtime/backend.hpp"
 #include "kernels/runtime/device.hpp"
 #include "kernels/runtime/device_condition.hpp"
-#include "kernels/runtime/executor.hpp"
 
 namespace warpmark {
 namespace {
@@ -20,13 +20,6 @@ DeviceCondition examine_device() { refuse(); }
 unsigned count_other_processes() { return 0; }
 bool is_device_contended() { return false; }
 
-std::unique_ptr<Executor> make_transfer_executor(const Layout& /*layout*/, const HostArrays& /*given*/,
-                                                 Transfer /*transfer*/) {
-  refuse();
-}
-
-std::unique_ptr<Executor> make_compute_executor(const Layout& /*layout*/, const HostArrays& /*given*/) {
-  refuse();
-}
+Backend& cuda_backend() { refuse(); }
 
 }  // namespace warpmark

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "kernels/runtime/loops.hpp"
 #include "kernels/runtime/portability.hpp"
 
 namespace warpmark::triad {
@@ -21,6 +22,7 @@ WARPMARK_SHARED Real element(Real b, Real c, Real scale) {
 
 void reference(const Operands& operands);
 void cpu(const Operands& operands);
+void portable(const Operands& operands, Loops& loops);
 void cuda(const Operands& operands, Stream stream);
 
 }  // namespace warpmark::triad

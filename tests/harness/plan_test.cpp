@@ -64,8 +64,10 @@ void pretend_measured(PlannedProblem& planned, const std::vector<double>& second
 }
 
 RunRecord pretend_run(const std::vector<double>& seconds) {
-  Plan plan =
-      plan_for({.workloads = {"triad"}, .transfers = {"pinned", "overlapped", "system"}, .threads = {1, 4}});
+  Plan plan = plan_for({.workloads = {"triad"},
+                        .variants = {"cuda"},
+                        .transfers = {"pinned", "overlapped", "system"},
+                        .threads = {1, 4}});
   pretend_measured(plan.problems.at(0), seconds);
   const Json run{{"id", "r"},
                  {"commit", nullptr},

@@ -95,8 +95,8 @@ TEST_P(Agreement, SnnAtOddSizes) {
 
 /// Runs one variant once, where every variant under every transfer would take too long.
 void expect_tuned_agreement(const Instance& instance, Side side) {
-  const auto executor = (side == Side::gpu ? make_compute_executor : make_host_executor)(
-      instance.problem->layout, instance.given);
+  const auto executor = side == Side::gpu ? make_compute_executor(instance.problem->layout, instance.given)
+                                          : make_host_executor(instance.problem->layout, instance.given);
   EXPECT_EQ(instance.fault_of(instance.variant(side == Side::gpu ? "cuda" : "cpu"), *executor), "")
       << instance.name;
 }

@@ -3,30 +3,25 @@
 #include <algorithm>
 #include <limits>
 
-#include "kernels/runtime/cuda/device_arrays.hpp"
-#include "kernels/runtime/cuda/gate.hpp"
-#include "kernels/runtime/executor.hpp"
+#include "kernels/runtime/device_executor.hpp"
 #include "kernels/runtime/stopwatch.hpp"
 
 namespace warpmark {
-namespace gpu {
 namespace {
 
-class ComputeExecutor final : public Executor {
+class ComputeExecutor final : public DeviceExecutor {
  public:
-  ComputeExecutor(const Layout& layout, const HostArrays& given) : arrays_(layout, given, std::nullopt) {
-    setup_seconds_ = arrays_.setup_seconds();
-  }
+  ComputeExecutor(const Layout& layout, const HostArrays& given, ProgrammingModel model)
+      : DeviceExecutor(layout, given, std::nullopt, model) {}
 
-  void reset(std::byte poison) override { arrays_.reset(poison, stream_.get()); }
+  void reset(std::byte poison) override { arrays_.reset(poison); }
 
   Timing run(const Body& body) override {
     timing_ = {};
     segments_ = expiries_ = 0;
     begin_segment();
     may_have_work_ = true;
-    body(*this);
-    check_launch();
+    call(body);
     end_segment();
     return timing_;
   }
@@ -49,17 +44,25 @@ class ComputeExecutor final : public Executor {
 
   const HostArrays& results() override {
     for (std::size_t i = 0; i < arrays_.size(); ++i) {
-      if (arrays_.holds_result(i)) copy_now(arrays_.device(i), arrays_.host(i), cudaMemcpyDeviceToHost);
+      if (arrays_.holds_result(i)) copy_now(i, Direction::to_host);
     }
     return arrays_.host_arrays();
   }
 
   Stream stream() override {
-    may_have_work_ = true;
-    return stream_.get();
+    has_given_stream_ = true;
+    return DeviceExecutor::stream();
   }
 
  private:
+  Queue& queue_for_work() override {
+    may_have_work_ = true;
+    return *queue_;
+  }
+
+  /// A variant may keep the stream and queue work unseen. Loops announce themselves.
+  void expect_unseen_work() { may_have_work_ = has_given_stream_ || !has_run_loops(); }
+
   /// The least of a few runs, since a descheduled host thread can spoil any one of them.
   double least_seconds(const Body& body, bool gated) {
     constexpr int kTrials = 3;
@@ -80,32 +83,36 @@ class ComputeExecutor final : public Executor {
   }
 
   void begin_segment() {
-    if (gated_) gate_.close(stream_.get());
-    start_.record(stream_.get());
+    if (gated_) queue_->close_gate();
+    start_->record(*queue_);
     // Without this wait, work on another stream could start before the clock does.
-    if (!gated_) wait_for(stream_.get());
+    if (!gated_) queue_->wait();
     may_have_work_ = false;
   }
 
   void end_segment() {
-    if (!gated_) wait_for_device();
-    stop_.record(stream_.get());
-    gate_.open();
-    const double seconds = stop_.seconds_since(start_);
+    if (!gated_) backend_.wait_for_device();
+    stop_->record(*queue_);
+    queue_->open_gate();
+    const double seconds = stop_->seconds_since(*start_);
     if (may_have_work_) timing_.seconds += seconds;
     ++segments_;
     // A variant that waits for the stream would sit out the gate's patience in every segment.
-    if (on_trial_ && gated_ && gate_.expired() && 8 * ++expiries_ > segments_) gated_ = false;
+    if (on_trial_ && gated_ && queue_->gate_expired() && 8 * ++expiries_ > segments_) gated_ = false;
   }
 
-  void copy_now(Bytes from, Bytes to, cudaMemcpyKind direction) {
-    queue_copy(from, to, direction, stream_.get());
-    wait_for(stream_.get());
+  void copy_now(std::size_t index, Direction direction) {
+    if (!arrays_.prepare_copy(index, direction)) return;
+    const Bytes host = arrays_.host(index);
+    const Bytes device = arrays_.device(index);
+    direction == Direction::to_host ? queue_->copy(device, host, direction)
+                                    : queue_->copy(host, device, direction);
+    queue_->wait();
   }
 
-  void copy_between_segments(Bytes from, Bytes to, cudaMemcpyKind direction) {
+  void copy_between_segments(std::size_t index, Direction direction) {
     end_segment();
-    copy_now(from, to, direction);
+    copy_now(index, direction);
     begin_segment();
   }
 
@@ -114,15 +121,13 @@ class ComputeExecutor final : public Executor {
     return arrays_.use_on_device(index);
   }
 
-  Bytes host_view(std::size_t index) override { return arrays_.host(index); }
+  Bytes host_view(std::size_t index) override { return arrays_.use_on_host(index); }
 
-  void download(std::size_t index) override {
-    copy_between_segments(arrays_.device(index), arrays_.host(index), cudaMemcpyDeviceToHost);
-  }
+  void download(std::size_t index) override { copy_between_segments(index, Direction::to_host); }
 
   void upload(std::size_t index) override {
-    copy_between_segments(arrays_.host(index), arrays_.device(index), cudaMemcpyHostToDevice);
-    may_have_work_ = true;
+    copy_between_segments(index, Direction::to_device);
+    expect_unseen_work();
   }
 
   void begin_stage() override {
@@ -138,27 +143,26 @@ class ComputeExecutor final : public Executor {
     may_have_work_ = true;
   }
 
-  DeviceArrays arrays_;
-  OwnedStream stream_;
-  Gate gate_;
-  Event start_;
-  Event stop_;
+  std::unique_ptr<Queue> queue_ = backend_.make_queue();
+  std::unique_ptr<Mark> start_ = backend_.make_mark(true);
+  std::unique_ptr<Mark> stop_ = backend_.make_mark(true);
   Stopwatch stage_clock_;
   Timing timing_;
   std::size_t segments_ = 0;
   std::size_t expiries_ = 0;
   bool gated_ = false;
   bool on_trial_ = false;
+  bool has_given_stream_ = false;
   /// False in the gap between `to_host` and the stage that reads it, where an empty segment would only add
   /// the events' own cost.
   bool may_have_work_ = false;
 };
 
 }  // namespace
-}  // namespace gpu
 
-std::unique_ptr<Executor> make_compute_executor(const Layout& layout, const HostArrays& given) {
-  return std::make_unique<gpu::ComputeExecutor>(layout, given);
+std::unique_ptr<Executor> make_compute_executor(const Layout& layout, const HostArrays& given,
+                                                ProgrammingModel model) {
+  return std::make_unique<ComputeExecutor>(layout, given, model);
 }
 
 }  // namespace warpmark

@@ -3,13 +3,11 @@
 #include <array>
 #include <stdexcept>
 
-#include "kernels/runtime/cuda/copy_meter.hpp"
-#include "kernels/runtime/cuda/device_arrays.hpp"
-#include "kernels/runtime/executor.hpp"
+#include "kernels/runtime/copy_meter.hpp"
+#include "kernels/runtime/device_executor.hpp"
 #include "kernels/runtime/stopwatch.hpp"
 
 namespace warpmark {
-namespace gpu {
 namespace {
 
 /// Items `first` up to `last`.
@@ -38,18 +36,17 @@ void touch_pages(Bytes bytes) {
   }
 }
 
-class TransferExecutor final : public Executor {
+class TransferExecutor final : public DeviceExecutor {
  public:
-  TransferExecutor(const Layout& layout, const HostArrays& given, Transfer transfer)
-      : items_(layout.items()),
-        overlapped_(transfer == Transfer::overlapped),
-        arrays_(layout, given, transfer) {
+  TransferExecutor(const Layout& layout, const HostArrays& given, Transfer transfer, ProgrammingModel model)
+      : DeviceExecutor(layout, given, transfer, model),
+        items_(layout.items()),
+        overlapped_(transfer == Transfer::overlapped) {
     if (overlapped_ && items_ == 0) throw std::logic_error("`overlapped` needs a problem that splits");
     chunk_items_ = overlapped_ ? items_per_chunk(layout) : items_;
-    setup_seconds_ = arrays_.setup_seconds();
   }
 
-  void reset(std::byte poison) override { arrays_.reset(poison, stream_); }
+  void reset(std::byte poison) override { arrays_.reset(poison); }
 
   void time_copies(bool enabled) override {
     h2d_.set_timed(enabled);
@@ -69,19 +66,18 @@ class TransferExecutor final : public Executor {
 
   const HostArrays& results() override { return arrays_.host_arrays(); }
 
-  Stream stream() override { return stream_; }
-
  private:
+  Queue& queue_for_work() override { return *queue_; }
+
   void run_whole(const Body& body) {
     chunk_ = {0, items_};
-    send_inputs(stream_);
+    send_inputs(*queue_);
     // The variant may use streams of its own, which nothing orders after these copies or before the next.
-    wait_for(stream_);
-    body(*this);
-    check_launch();
-    wait_for_device();
-    fetch_results(stream_);
-    wait_for(stream_);
+    queue_->wait();
+    call(body);
+    backend_.wait_for_device();
+    fetch_results(*queue_);
+    queue_->wait();
     for (std::size_t i = 0; i < arrays_.size(); ++i) {
       if (arrays_.migrates(i) && arrays_.holds_result(i)) touch_pages(arrays_.host(i));
     }
@@ -92,38 +88,37 @@ class TransferExecutor final : public Executor {
   void run_pipeline(const Body& body) {
     for (std::size_t first = 0, turn = 0; first < items_; first += chunk_items_, ++turn) {
       chunk_ = {first, std::min(items_, first + chunk_items_)};
-      stream_ = compute_streams_[turn % compute_streams_.size()].get();
-      send_inputs(upload_stream_.get());
-      handover_.order(upload_stream_.get(), stream_);
-      body(*this);
-      check_launch();
-      handover_.order(stream_, download_stream_.get());
-      fetch_results(download_stream_.get());
+      queue_ = compute_queues_[turn % compute_queues_.size()].get();
+      send_inputs(*upload_queue_);
+      handover_->order(*upload_queue_, *queue_);
+      call(body);
+      handover_->order(*queue_, *download_queue_);
+      fetch_results(*download_queue_);
     }
-    wait_for_device();
+    backend_.wait_for_device();
   }
 
-  void send_inputs(cudaStream_t stream) {
+  void send_inputs(Queue& queue) {
     for (std::size_t i = 0; i < arrays_.size(); ++i) {
       const ArraySpec& array = arrays_.spec(i);
       if (!array.is_given() || array.role == Role::resident || !arrays_.is_staged(i)) continue;
       // The previous chunk has already sent this one's start, as its halo.
       const std::size_t sent = chunk_.first == 0 ? 0 : halo_bytes(i);
       const Bytes fresh = in_chunk(i, arrays_.host(i)).subspan(sent);
-      if (!fresh.empty()) h2d_.copy(fresh, in_chunk(i, arrays_.device(i)).subspan(sent), stream);
+      if (!fresh.empty()) h2d_.copy(fresh, in_chunk(i, arrays_.device(i)).subspan(sent), queue);
     }
   }
 
-  void fetch_results(cudaStream_t stream) {
+  void fetch_results(Queue& queue) {
     for (std::size_t i = 0; i < arrays_.size(); ++i) {
       const bool complete = arrays_.spec(i).bytes_per_item != 0 || chunk_.last == items_;
-      if (complete && arrays_.holds_result(i)) fetch(i, stream);
+      if (complete && arrays_.holds_result(i)) fetch(i, queue);
     }
   }
 
-  void fetch(std::size_t index, cudaStream_t stream) {
-    if (!arrays_.is_staged(index)) return;
-    d2h_.copy(in_chunk(index, arrays_.device(index)), host_view(index), stream);
+  void fetch(std::size_t index, Queue& queue) {
+    if (!arrays_.prepare_copy(index, Direction::to_host)) return;
+    d2h_.copy(in_chunk(index, arrays_.device(index)), host_view(index), queue);
   }
 
   /// An array that does not split is all halo.
@@ -138,41 +133,39 @@ class TransferExecutor final : public Executor {
   }
 
   Bytes compute_view(std::size_t index) override { return in_chunk(index, arrays_.use_on_device(index)); }
-  Bytes host_view(std::size_t index) override { return in_chunk(index, arrays_.host(index)); }
+  Bytes host_view(std::size_t index) override { return in_chunk(index, arrays_.use_on_host(index)); }
 
   void download(std::size_t index) override {
-    fetch(index, stream_);
-    wait_for(stream_);
+    fetch(index, *queue_);
+    queue_->wait();
   }
 
   void upload(std::size_t index) override {
-    if (!arrays_.is_staged(index)) return;
-    h2d_.copy(host_view(index), in_chunk(index, arrays_.device(index)), stream_);
+    if (!arrays_.prepare_copy(index, Direction::to_device)) return;
+    h2d_.copy(host_view(index), in_chunk(index, arrays_.device(index)), *queue_);
   }
 
   /// The host must not touch what queued work is still using.
-  void begin_stage() override { wait_for(stream_); }
+  void begin_stage() override { queue_->wait(); }
 
   std::size_t items_;
   bool overlapped_;
   std::size_t chunk_items_ = 0;
   Chunk chunk_;
-  DeviceArrays arrays_;
-  OwnedStream upload_stream_;
-  OwnedStream download_stream_;
-  std::array<OwnedStream, 2> compute_streams_;
-  cudaStream_t stream_ = compute_streams_[0].get();
-  Event handover_{cudaEventDisableTiming};
-  CopyMeter h2d_{cudaMemcpyHostToDevice};
-  CopyMeter d2h_{cudaMemcpyDeviceToHost};
+  std::unique_ptr<Queue> upload_queue_ = backend_.make_queue();
+  std::unique_ptr<Queue> download_queue_ = backend_.make_queue();
+  std::array<std::unique_ptr<Queue>, 2> compute_queues_{backend_.make_queue(), backend_.make_queue()};
+  Queue* queue_ = compute_queues_[0].get();
+  std::unique_ptr<Mark> handover_ = backend_.make_mark(false);
+  CopyMeter h2d_{backend_, Direction::to_device};
+  CopyMeter d2h_{backend_, Direction::to_host};
 };
 
 }  // namespace
-}  // namespace gpu
 
 std::unique_ptr<Executor> make_transfer_executor(const Layout& layout, const HostArrays& given,
-                                                 Transfer transfer) {
-  return std::make_unique<gpu::TransferExecutor>(layout, given, transfer);
+                                                 Transfer transfer, ProgrammingModel model) {
+  return std::make_unique<TransferExecutor>(layout, given, transfer, model);
 }
 
 }  // namespace warpmark
