@@ -1,4 +1,4 @@
-// 8-bit images: Netpbm and .npy are read directly, and all else by a decoder module that is loaded only then.
+// Images: Netpbm and .npy are read directly, and all else by a decoder module that is loaded only then.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +11,16 @@
 #include <string_view>
 #include <vector>
 
+#include "datasets/npy.hpp"
+
 namespace warpmark::datasets {
+
+enum class Reading : std::uint8_t {
+  /// What a viewer shows: a file's first image, upright, in 8 bits with 255 for white.
+  picture,
+  /// What a sensor counted: every image of a file, as it is stored, in 8 or 16 bits.
+  raw,
+};
 
 struct Image {
   int width = 0;
@@ -20,17 +29,20 @@ struct Image {
   int channels = 1;
   /// A PBM file, whose 1 is black and so reads as 0.
   bool is_bitmap = false;
-  /// Row by row from the top, without padding; 255 is white.
+  /// 2 only in a raw reading, in the machine's byte order.
+  int sample_bytes = 1;
+  /// Row by row from the top, without padding.
   std::span<const std::uint8_t> pixels{};
   std::shared_ptr<const void> owner{};
 
   [[nodiscard]] std::size_t area() const { return static_cast<std::size_t>(width) * height; }
+  [[nodiscard]] std::size_t bytes() const { return area() * channels * sample_bytes; }
 
   /// Gives the image pixels of its own, for a reader to fill.
   std::span<std::uint8_t> allocate() {
-    const std::shared_ptr<std::uint8_t[]> memory(new std::uint8_t[area() * channels]);
+    const std::shared_ptr<std::uint8_t[]> memory(new std::uint8_t[bytes()]);
     owner = memory;
-    pixels = {memory.get(), area() * channels};
+    pixels = {memory.get(), bytes()};
     return {memory.get(), pixels.size()};
   }
 };
@@ -40,11 +52,26 @@ inline std::uint8_t grey_of(const std::uint8_t* rgb) {
   return static_cast<std::uint8_t>((9798 * rgb[0] + 19235 * rgb[1] + 3735 * rgb[2] + (1 << 14)) >> 15);
 }
 
-/// A .npy file may hold a stack of images; every other file gives one.
-std::vector<Image> read_images(const std::filesystem::path& path);
+/// A .npy file of images. The last axis holds channels if it has 1, 3 or 4 entries; an axis before the rows
+/// numbers the images.
+class ImageStack {
+ public:
+  ImageStack(const std::filesystem::path& path, Reading reading);
+
+  [[nodiscard]] std::size_t size() const { return count_; }
+  [[nodiscard]] std::size_t image_bytes() const { return blank_.bytes(); }
+  [[nodiscard]] std::vector<Image> read(std::size_t first, std::size_t count) const;
+
+ private:
+  NpyFile file_;
+  Image blank_;
+  std::size_t count_ = 1;
+};
+
+std::vector<Image> read_images(const std::filesystem::path& path, Reading reading = Reading::picture);
 /// Refuses a stack.
 Image read_image(const std::filesystem::path& path);
-Image read_netpbm(const std::filesystem::path& path);
+std::vector<Image> read_netpbm(const std::filesystem::path& path, Reading reading);
 
 bool has_image_extension(const std::filesystem::path& path);
 
@@ -57,5 +84,7 @@ void generate_image(std::uint64_t seed, std::size_t index, const Image& size, st
 
 }  // namespace warpmark::datasets
 
-/// The decoder module's one entry point. Returns why it failed, or null.
-extern "C" const char* warpmark_decode_image(std::string_view file, warpmark::datasets::Image* image);
+/// The decoder module's one entry point; `file` is the content of `path`. Returns why it failed, or null.
+extern "C" const char* warpmark_decode_images(const char* path, std::string_view file,
+                                              warpmark::datasets::Reading reading,
+                                              std::vector<warpmark::datasets::Image>* images);

@@ -9,10 +9,22 @@
 #include "kernels/runtime/mapped_file.hpp"
 
 namespace warpmark::datasets {
+namespace {
 
-ImageSet::ImageSet(const std::filesystem::path& path) {
+/// `images` are those from `first` on, of the file's `total`.
+void append(std::vector<NamedImage>& named, const std::filesystem::path& file,
+            const std::vector<Image>& images, std::size_t first, std::size_t total) {
+  const std::string name = file.filename();
+  for (const Image& image : images)
+    named.push_back({total == 1 ? name : fmt::format("{}[{}]", name, first++), image});
+}
+
+}  // namespace
+
+ImageSet::ImageSet(const std::filesystem::path& path, Reading reading) : reading_(reading) {
   if (!is_directory(path)) {
     files_.push_back(path);
+    if (is_npy(path)) stack_.emplace(path, reading);
     return;
   }
   for (const std::filesystem::path& file : visible_files(path)) {
@@ -23,6 +35,14 @@ ImageSet::ImageSet(const std::filesystem::path& path) {
 }
 
 std::vector<NamedImage> ImageSet::read_next(std::size_t bytes) {
+  std::vector<NamedImage> named;
+  if (stack_) {
+    const std::size_t count = std::min(bytes / stack_->image_bytes() + 1, stack_->size() - read_);
+    append(named, files_[0], stack_->read(read_, count), read_, stack_->size());
+    read_ += count;
+    return named;
+  }
+
   struct Decoded {
     std::vector<Image> images;
     std::exception_ptr error;
@@ -37,7 +57,7 @@ std::vector<NamedImage> ImageSet::read_next(std::size_t bytes) {
     Decoded& found = decoded[file];
     lock.unlock();
     try {
-      found.images = read_images(files_[file]);
+      found.images = read_images(files_[file], reading_);
     } catch (...) {
       found.error = std::current_exception();
     }
@@ -46,13 +66,9 @@ std::vector<NamedImage> ImageSet::read_next(std::size_t bytes) {
     failed = failed || found.error;
   }
 
-  std::vector<NamedImage> named;
   for (const auto& [file, found] : decoded) {
     if (found.error) std::rethrow_exception(found.error);
-    const std::string name = files_[file].filename();
-    for (std::size_t i = 0; i < found.images.size(); ++i) {
-      named.push_back({found.images.size() == 1 ? name : fmt::format("{}[{}]", name, i), found.images[i]});
-    }
+    append(named, files_[file], found.images, 0, found.images.size());
   }
   return named;
 }

@@ -13,18 +13,21 @@ struct NamedImage {
 
 class ImageSet {
  public:
-  explicit ImageSet(const std::filesystem::path& path);
+  explicit ImageSet(const std::filesystem::path& path, Reading reading = Reading::picture);
 
-  /// Decodes files in parallel until it has about `bytes` of pixels, or there are no more.
+  /// Reads until it has about `bytes` of pixels, or there are no more. Files are decoded in parallel and
+  /// whole, but a .npy file that is the whole set is read in parts.
   std::vector<NamedImage> read_next(std::size_t bytes);
-  /// Of the files, from 0 to 1.
+  /// From 0 to 1.
   [[nodiscard]] double share_read() const {
-    return static_cast<double>(read_) / static_cast<double>(files_.size());
+    return static_cast<double>(read_) / static_cast<double>(stack_ ? stack_->size() : files_.size());
   }
   /// The folder's files that are not named as images, and so are left out.
   [[nodiscard]] const std::vector<std::string>& other_files() const { return other_files_; }
 
  private:
+  Reading reading_;
+  std::optional<ImageStack> stack_;
   std::vector<std::filesystem::path> files_;
   std::vector<std::string> other_files_;
   std::size_t read_ = 0;

@@ -196,6 +196,7 @@ void NpyFile::read(std::span<T> values, std::size_t first_slice) const {
 template void NpyFile::read(std::span<float>, std::size_t) const;
 template void NpyFile::read(std::span<double>, std::size_t) const;
 template void NpyFile::read(std::span<std::uint8_t>, std::size_t) const;
+template void NpyFile::read(std::span<std::uint16_t>, std::size_t) const;
 template void NpyFile::read(std::span<std::int32_t>, std::size_t) const;
 template void NpyFile::read(std::span<std::int64_t>, std::size_t) const;
 

@@ -33,10 +33,11 @@ class NpyFile {
   [[nodiscard]] std::size_t size() const { return size_; }
   /// NumPy's letter: `b`, `i`, `u` or `f`.
   [[nodiscard]] char kind() const { return kind_; }
+  [[nodiscard]] std::size_t element_bytes() const { return element_bytes_; }
 
   /// Fills `values` in C order with whole slices along the first axis, from `first_slice` on. `T` is `float`,
-  /// `double`, `std::uint8_t`, `std::int32_t` or `std::int64_t`; a value that an integer `T` cannot hold
-  /// exactly is an `InputError`.
+  /// `double`, `std::uint8_t`, `std::uint16_t`, `std::int32_t` or `std::int64_t`; a value that an integer `T`
+  /// cannot hold exactly is an `InputError`.
   template <class T>
   void read(std::span<T> values, std::size_t first_slice = 0) const;
 

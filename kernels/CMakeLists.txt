@@ -3,7 +3,8 @@ find_package(hwy 1.0 REQUIRED)
 
 file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.cpp)
 file(GLOB kernel_sources CONFIGURE_DEPENDS */*.cpp)
-list(REMOVE_ITEM kernel_sources ${runtime_sources} ${CMAKE_CURRENT_SOURCE_DIR}/line_fit/opencv.cpp)
+file(GLOB opencv_sources CONFIGURE_DEPENDS */opencv.cpp)
+list(REMOVE_ITEM kernel_sources ${runtime_sources} ${opencv_sources})
 if(WARPMARK_HAS_CUDA)
   file(GLOB cuda_runtime_sources CONFIGURE_DEPENDS runtime/cuda/*.cpp runtime/cuda/*.cu)
   file(GLOB cuda_kernel_sources CONFIGURE_DEPENDS */*.cu)
@@ -28,8 +29,11 @@ add_library(warpmark::kernels ALIAS warpmark_kernels)
 target_link_libraries(warpmark_kernels PUBLIC warpmark_runtime PRIVATE Eigen3::Eigen hwy::hwy)
 # The kernels decide for themselves what runs in parallel.
 target_compile_definitions(warpmark_kernels PRIVATE EIGEN_DONT_PARALLELIZE)
+# These let its roots, minima and maxima be single vector instructions. Its values are all finite.
+set_source_files_properties(polarization/cpu.cpp PROPERTIES
+  COMPILE_OPTIONS "-fno-math-errno;-ffinite-math-only;-fno-signed-zeros")
 
 if(OPENCV_INCLUDE_DIR AND OPENCV_imgproc)
-  warpmark_add_module(warpmark_opencv line_fit/opencv.cpp program ${OPENCV_core} ${OPENCV_imgproc})
+  warpmark_add_module(warpmark_opencv "${opencv_sources}" program ${OPENCV_core} ${OPENCV_imgproc})
   target_include_directories(warpmark_opencv SYSTEM PRIVATE ${OPENCV_INCLUDE_DIR})
 endif()

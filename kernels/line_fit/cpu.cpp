@@ -2,11 +2,10 @@
 #include <omp.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <vector>
 
 #include "kernels/line_fit/line_fit.hpp"
-#include "kernels/runtime/shared_library.hpp"
+#include "kernels/runtime/opencv_module.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/line_fit/cpu.cpp"
@@ -195,10 +194,7 @@ void cpu(const Batch& batch, Line* lines) {
 }
 
 void opencv(const Batch& batch, Line* lines) {
-  // OpenCV may bring OpenBLAS along, whose idle threads would spin on the cores that are being timed.
-  setenv("OPENBLAS_NUM_THREADS", "1", 0);
-  static const SharedLibrary module("libwarpmark_opencv.so");
-  fit(batch, lines, WARPMARK_IMPORT(module, warpmark_opencv_sums));
+  fit(batch, lines, WARPMARK_IMPORT(opencv_module(), warpmark_opencv_sums));
 }
 
 }  // namespace warpmark::line_fit

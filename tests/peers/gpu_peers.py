@@ -241,8 +241,67 @@ def linreg(scale: float) -> Iterator[Entry]:
     )
 
 
+def polarization(scale: float) -> Iterator[Entry]:
+    frames, height, width = 16, int(1024 * scale) * 2, int(1224 * scale) * 2
+    raw = jax.random.bits(KEY, (frames, height, width), jnp.uint8)
+
+    def by_selection(raw):
+        """Each angle is one of four averages, by the pixel's place in its cell."""
+
+        def near(dy, dx):
+            return raw[:, 1 + dy : height - 1 + dy, 1 + dx : width - 1 + dx].astype(jnp.int32)
+
+        across, down = (near(0, -1) + near(0, 1) + 1) >> 1, (near(-1, 0) + near(1, 0) + 1) >> 1
+        diagonal = (near(-1, -1) + near(-1, 1) + near(1, -1) + near(1, 1) + 2) >> 2
+        y, x = jnp.ogrid[1 : height - 1, 1 : width - 1]
+        for row, column in ((1, 1), (0, 1), (0, 0), (1, 0)):
+            in_row, in_column = y % 2 == row, x % 2 == column
+            yield jnp.where(
+                in_row, jnp.where(in_column, near(0, 0), across), jnp.where(in_column, down, diagonal)
+            )
+
+    def by_filter(raw):
+        """Each angle's own pixels under a separable filter."""
+        y, x = jnp.ogrid[:height, :width]
+        for row, column in ((1, 1), (0, 1), (0, 0), (1, 0)):
+            own = jnp.where((y % 2 == row) & (x % 2 == column), raw, 0).astype(jnp.int16)
+            own = own[:, :, :-2] + 2 * own[:, :, 1:-1] + own[:, :, 2:]
+            yield (own[:, :-2] + 2 * own[:, 1:-1] + own[:, 2:] + 2) >> 2
+
+    @partial(jax.jit, static_argnums=(0, 1))
+    def analyse(demosaic, in_two_passes, raw):
+        angles = [jnp.pad(each.astype(jnp.uint8), ((0, 0), (1, 1), (1, 1)), "edge") for each in demosaic(raw)]
+        if in_two_passes:
+            angles = lax.optimization_barrier(angles)
+        i0, i45, i90, i135 = (each.astype(jnp.float32) for each in angles)
+        s0, s1, s2 = (i0 + i45 + i90 + i135) / 2, i0 - i90, i45 - i135
+        dolp = jnp.sqrt(s1 * s1 + s2 * s2) / jnp.maximum(s0, 0.5)
+        aolp = jnp.arctan2(s2, s1) / 2 + jnp.where(s2 < 0, jnp.pi, 0)
+        h, depth = aolp * (6 / jnp.pi), 255 * jnp.minimum(dolp, 1)
+        ramps = (2 - abs(h - 3), abs(h - 2) - 1, abs(h - 4) - 1)
+        colour = [(255.5 - depth * jnp.clip(ramp, 0, 1)).astype(jnp.uint8) for ramp in ramps]
+        return s0, s1, s2, dolp, aolp, jnp.stack(colour, -1)
+
+    for demosaic, in_two_passes in ((by_selection, False), (by_selection, True), (by_filter, True)):
+        yield (
+            f"polarization {frames} frames {width}x{height}",
+            f"jax {demosaic.__name__}{', two passes' * in_two_passes}",
+            partial(analyse, demosaic, in_two_passes, raw),
+        )
+
+
+def reduction(scale: float) -> Iterator[Entry]:
+    values = torch.randn(int(16384 * scale), 64, 256, device="cuda")
+    for axes in ((0,), (1,), (2,), (0, 1), (1, 2), (0, 2), (0, 1, 2)):
+        problem = f"reduction sum of {tuple(values.shape)} floats over {axes}"
+        yield problem, "torch", partial(values.sum, axes)
+        yield problem, "jax", partial(jax.jit(partial(jnp.sum, axis=axes)), jnp.from_dlpack(values))
+
+
 def main() -> None:
-    problems = {f.__name__: f for f in (snn, dijkstra, sssp, motion, perfusion, linreg)}
+    problems = {
+        f.__name__: f for f in (snn, dijkstra, sssp, motion, perfusion, linreg, polarization, reduction)
+    }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("names", nargs="*", help=" ".join(problems))
     parser.add_argument("--scale", type=float, default=1.0)
