@@ -19,5 +19,12 @@ add_library(warpmark_main STATIC ${sources})
 add_library(warpmark::main ALIAS warpmark_main)
 target_link_libraries(warpmark_main PUBLIC warpmark_harness PRIVATE benchmark::benchmark CLI11::CLI11)
 
-# Nothing that is timed lives here, and heavy templates compile much sooner at this level.
-target_compile_options(warpmark_main PRIVATE $<$<CONFIG:Release>:-O1>)
+# Nothing that is timed lives here, and heavy templates compile sooner and smaller at this level.
+foreach(library IN ITEMS warpmark_harness warpmark_main)
+  target_compile_options(${library} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
+# These loop over whole arrays or histories.
+set_source_files_properties(
+  analysis/gate.cpp analysis/statistics.cpp analysis/steps.cpp debug/field_values.cpp digest.cpp
+  formats/history_csv.cpp formats/picture.cpp measure/check.cpp regression/history.cpp
+  PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

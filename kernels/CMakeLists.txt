@@ -27,6 +27,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/Models.cmake)
 add_library(warpmark_kernels STATIC ${kernel_sources} ${cuda_kernel_sources})
 add_library(warpmark::kernels ALIAS warpmark_kernels)
 target_link_libraries(warpmark_kernels PUBLIC warpmark_runtime PRIVATE Eigen3::Eigen hwy::hwy)
+set_source_files_properties(probes/cuda_link.cu PROPERTIES COMPILE_OPTIONS -Xcompiler=${OpenMP_CXX_FLAGS})
 # The kernels decide for themselves what runs in parallel.
 target_compile_definitions(warpmark_kernels PRIVATE EIGEN_DONT_PARALLELIZE)
 # These let its roots, minima and maxima be single vector instructions. Its values are all finite.

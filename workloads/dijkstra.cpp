@@ -79,7 +79,8 @@ class Dijkstra : public Problem {
       const double entries = static_cast<double>(rounds_) * search.vertices;
       return Work{.bytes = entries * sizeof(Weight),
                   .operations = 3 * entries,
-                  .units = static_cast<double>(rounds_)};
+                  .units = static_cast<double>(rounds_),
+                  .arithmetic = std::is_integral_v<Weight> ? "int32" : "fp64"};
     });
   }
 

@@ -67,7 +67,8 @@ class LeastSquares : public Problem {
     const auto rows = static_cast<double>(model_.rows);
     return {.bytes = rows * model_.columns * sizeof(double),
             .operations = rows * model_.terms() * model_.terms(),
-            .units = rows};
+            .units = rows,
+            .arithmetic = "gemm_fp64"};
   }
 
   std::optional<std::string> expect_quickly(Context& context) const override {

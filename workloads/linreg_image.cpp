@@ -176,7 +176,8 @@ class LineFit : public Problem {
     for (const Extent& image : extents_) count += static_cast<double>(image.pixels);
     return {.bytes = count * static_cast<double>(line_fit::channels_of(points)),
             .operations = count * (points == Points::colour ? 15 : 4),
-            .units = count};
+            .units = count,
+            .arithmetic = "int32"};
   }
 
   [[nodiscard]] Json result(const HostArrays& arrays) const override {

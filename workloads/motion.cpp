@@ -74,7 +74,8 @@ struct Motion : Problem {
     return {.bytes = static_cast<double>(layout.arrays()[frames.index].bytes() +
                                          layout.arrays()[matches.index].bytes()),
             .operations = pairs * points * geometry.block * geometry.block,
-            .units = pairs};
+            .units = pairs,
+            .arithmetic = "byte_sad"};
   }
 
   [[nodiscard]] Json result(const HostArrays& arrays) const override {

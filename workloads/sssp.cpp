@@ -149,7 +149,10 @@ class Sssp : public Problem {
 
   [[nodiscard]] Work work() const override {
     const auto arcs = static_cast<double>(extent_.arcs);
-    return {.bytes = static_cast<double>(layout.bytes()), .operations = 2 * arcs, .units = arcs};
+    return {.bytes = static_cast<double>(layout.bytes()),
+            .operations = 2 * arcs,
+            .units = arcs,
+            .arithmetic = "int32"};
   }
 
   /// Only one set of distances passes the certificate, so equalling these is passing it.

@@ -1,5 +1,7 @@
 #include "harness/analysis/case_records.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 
 #include "harness/analysis/statistics.hpp"
@@ -72,13 +74,25 @@ class Recorder {
                    {"copy_overhead", nullptr},
                    {"speedup", nulls({"total", "compute", "one_core", "baseline"})},
                    {"throughput", nulls({"unit", "total", "compute"})},
-                   {"work", {{"bytes", work_.bytes}, {"operations", work_.operations}}},
+                   {"work",
+                    {{"bytes", work_.bytes},
+                     {"operations", work_.operations},
+                     {"units", work_.units},
+                     {"arithmetic", work_.arithmetic},
+                     {"working_set", planned_.problem->layout.bytes()}}},
+                   {"probe", nullptr},
+                   {"roofline", nullptr},
+                   {"energy", nullptr},
                    {"check", check(total, compute)},
                    {"result", nullptr},
                    {"sampling", nullptr},
                    {"samples", nullptr}});
     if (!timed) return record;
     add_times(record, total, compute);
+    if (planned_.workload->probe) {
+      add_probe_figures(record, total);
+      return record;
+    }
     add_speedups(record, typical(total), typical(compute));
     if (total.transfer) add_gpu_figures(record, total, compute);
     return record;
@@ -91,7 +105,7 @@ class Recorder {
             {"workload", planned_.workload->name},
             {"variant", total.variant->name},
             {"transfer", total.transfer ? Json(name_of(*total.transfer)) : Json()},
-            {"threads", total.transfer ? Json() : Json(total.threads)},
+            {"threads", total.variant->on_gpu ? Json() : Json(total.threads)},
             {"params", planned_.request.params},
             {"problem", planned_.name},
             {"size", or_null(planned_.size)},
@@ -140,6 +154,22 @@ class Recorder {
                          {"setup", per_process(total, &Measurement::setup_seconds)}};
   }
 
+  void add_probe_figures(Json& record, const Task& task) const {
+    const std::string_view side = task.variant->on_gpu             ? "gpu"
+                                  : task.threads == usable_cores() ? "cpu"
+                                  : task.threads == 1              ? "core"
+                                                                   : "";
+    const auto [amount, unit] = work_.operations > 0 ? std::pair(work_.operations, "op/s")
+                                : work_.bytes > 0    ? std::pair(work_.bytes, "B/s")
+                                                     : std::pair(work_.units, "1/s");
+    record["probe"] = {
+        {"ceiling",
+         side.empty() || work_.ceiling.empty() ? Json() : Json(fmt::format("{}.{}", side, work_.ceiling))},
+        {"rate", amount / typical(task)},
+        {"unit", unit}};
+    if (task.variant->on_gpu) add_disturbance(record, task, task);
+  }
+
   [[nodiscard]] const Case* fastest_cpu_case(bool on_one_core) const {
     const Case* fastest = nullptr;
     for (const Case& each : planned_.cases) {
@@ -177,7 +207,12 @@ class Recorder {
     }
     if (total.transfer != Transfer::overlapped) record["seconds"]["other"] = other;
     record["copy_overhead"] = 1 - typical(compute) / typical(total);
+    record["energy"] = total.energy;
+    record["samples"]["host_stages"] = per_process(compute, &Measurement::host_stages);
+    add_disturbance(record, total, compute);
+  }
 
+  static void add_disturbance(Json& record, const Task& total, const Task& compute) {
     std::size_t throttled = 0;
     for (const auto& [key, task] : {std::pair{"total", &total}, std::pair{"compute", &compute}}) {
       for (const Measurement& each : task->processes) throttled += each.throttled.size();
@@ -186,9 +221,8 @@ class Recorder {
         return Json{{"sm_mhz", each.sm_mhz}, {"memory_mhz", each.memory_mhz}, {"throttled", each.throttled}};
       });
     }
-    record["sampling"]["throttled"] = throttled;
+    record["sampling"]["throttled"] = &total == &compute ? throttled / 2 : throttled;
     record["sampling"].update(describe_disturbance(total, compute));
-    record["samples"]["host_stages"] = per_process(compute, &Measurement::host_stages);
   }
 
   const PlannedProblem& planned_;

@@ -28,6 +28,11 @@ struct Options {
   bool requires_gpu = false;
   std::optional<int> rounds;
   std::optional<double> timeout_seconds;
+  std::optional<bool> measures_energy;
+  bool searches_break_even = false;
+  Names varied;
+  std::optional<double> fraction;
+  Names folders;
   std::string machine;
   std::string commit;
   std::string branch;
@@ -71,6 +76,7 @@ struct Options {
 
 int list(const Options& options);
 int run(const Options& options);
+int probe(const Options& options);
 int solve(const Options& options);
 int debug(const Options& options);
 int report(const Options& options);

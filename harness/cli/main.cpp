@@ -25,6 +25,7 @@ class CommandLine {
     add_device(add("list", "Show workloads, variants, parameters and what can run here", list, "list motion"))
         .add_option("workloads", options_.selection.workloads, "Only these workloads");
     add_run();
+    add_probe();
     add_solve();
     add_debug();
 
@@ -106,14 +107,18 @@ class CommandLine {
         ->check(CLI::Range(1, kMostThreads));
   }
 
+  void add_settings(CLI::App& command) {
+    command.add_option("--set", options_.selection.settings, "A parameter; see `warpmark list`")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false);
+  }
+
   void add_problem(CLI::App& command) {
     Selection& selection = options_.selection;
     add_list(command, "--size", selection.sizes, "small, medium (default) or large");
     command.add_option("--input", selection.input, "Your own file in place of a generated input")
         ->type_name("FILE");
-    command.add_option("--set", selection.settings, "A parameter; see `warpmark list`")
-        ->type_name("KEY=VALUE")
-        ->allow_extra_args(false);
+    add_settings(command);
     add_list(command, "--variant", selection.variants, "Implementation; see `warpmark list`");
     add_threads(command);
     add_device(command);
@@ -131,6 +136,35 @@ class CommandLine {
     add_list(command, "--transfer", selection.transfers,
              "pageable, pinned, zero-copy, managed, overlapped or system");
     add_cases(command, "Exactly this case, by its full name; may be repeated");
+    command.add_flag("--energy,!--no-energy", options_.measures_energy,
+                     "Measure each GPU case's energy (default: except in quick and nightly, and for --case)");
+    CLI::Option* search = command.add_flag("--break-even", options_.searches_break_even,
+                                           "Also search the size from which the GPU wins");
+    add_list(command, "--vary", options_.varied, "Parameters that the search scales (default: the main ones)")
+        ->needs(search);
+    command
+        .add_option("--budget", options_.budget_seconds, "Seconds for each problem's search (default: 60)")
+        ->check(CLI::Range(0.001, 1e7))
+        ->needs(search);
+    command
+        .add_option("--fraction", options_.fraction,
+                    "Share of a program's time that this work takes, for the whole program's speedup")
+        ->check(CLI::Range(0.0, 1.0));
+    add_recording(command);
+  }
+
+  void add_probe() {
+    CLI::App& command = add_store(add_device(add("probe", "Measure this machine's ceilings, and store them",
+                                                 probe, "probe --folder /dev/shm --folder /scratch")));
+    command.add_option("probes", options_.selection.workloads, "Probes (default: all)")->delimiter(',');
+    command.add_option("--folder", options_.folders, "Also time reading and writing here; may be repeated")
+        ->type_name("DIR")
+        ->allow_extra_args(false);
+    add_settings(command);
+    add_recording(command);
+  }
+
+  void add_recording(CLI::App& command) {
     add_requirement(command);
     command.add_option("--rounds", options_.rounds, "Exactly this many processes per case")
         ->check(CLI::Range(1, 1000));

@@ -5,6 +5,8 @@
 namespace warpmark::cli {
 
 Request single_request(const Workload& workload, const Selection& selection, std::string_view command) {
+  if (workload.probe)
+    throw InputError("'{}' has no answer to give; measure it with `warpmark probe`", workload.name);
   Choices choices{.input = selection.input, .settings = parse_settings(selection.settings, {&workload})};
   if (!selection.sizes.empty())
     choices.size = index_by_name(selection.sizes[0], names_of(kSizeNames), "size");

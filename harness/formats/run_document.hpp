@@ -41,7 +41,12 @@ inline bool is_unfinished(const RunRecord& record) {
 std::string why_aside(const Json& run);
 
 inline bool is_broken(const Json& each) { return each["status"] == "wrong" || each["status"] == "failed"; }
+inline bool is_probe(const Json& each) { return text_in(each, "workload").starts_with("probe-"); }
 inline bool is_contended(const Json& each) { return member(each, "sampling", "contended") == true; }
+inline bool ran_on_gpu(const Json& each) {
+  const Json& kind = member(each, "device", "kind");
+  return kind.is_null() ? !member(each, "transfer").is_null() : kind == "gpu";
+}
 /// Whether `compute` is a time of its own, and not a copy of `total`.
 inline bool has_own_compute(const Json& each) {
   return member(each, "seconds", "compute") != member(each, "seconds", "total");

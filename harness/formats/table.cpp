@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <span>
 
-#include "harness/analysis/statistics.hpp"
-#include "harness/formats/units.hpp"
+#include "harness/formats/break_even_table.hpp"
+#include "harness/formats/probe_table.hpp"
 #include "harness/formats/wrap.hpp"
 #include "harness/names.hpp"
 
@@ -22,29 +22,12 @@ std::string cell(const Json& value, auto&& format) {
   return value.is_null() ? "-" : format(value.get<double>());
 }
 
-std::string format_ratio(double ratio) {
-  if (ratio < 0.001) return "<.001x";
-  return ratio < 1 ? fmt::format("{:.{}f}x", ratio, ratio < 0.0995 ? 3 : 2) : format_count(ratio) + "x";
-}
-
 std::string format_percent(double fraction) { return fmt::format("{:.1f}%", 100 * fraction); }
 
 std::string label_of(const Json& each) {
   const std::string variant = each["variant"];
   if (!each["transfer"].is_null()) return variant + " " + plain_text(each["transfer"]);
   return fmt::format("{} {} thread{}", variant, each["threads"].dump(), each["threads"] == 1 ? "" : "s");
-}
-
-std::optional<Interval> interval_of(const Json& each) {
-  const Json& ends = each["interval"]["total"];
-  return ends.is_null() ? std::nullopt : std::optional(Interval{ends[0], ends[1]});
-}
-
-std::string spread_cell(const Json& each) {
-  const std::optional<Interval> interval = interval_of(each);
-  if (!interval) return "-";
-  const double percent = 100 * interval->spread();
-  return fmt::format("{:.{}f}%", percent, percent < 9.95 ? 1 : 0);
 }
 
 std::string copies_cell(const Json& copies) {
@@ -56,8 +39,7 @@ std::string copies_cell(const Json& copies) {
 }
 
 std::string timed_row(const Json& each) {
-  std::string label =
-      label_of(each) + (each["sampling"]["throttled"] > 0 ? "*" : "") + (is_contended(each) ? "!" : "");
+  std::string label = label_of(each) + disturbance_marks(each);
   const std::string long_label = label.size() > kLabelColumns ? wrap("  " + std::exchange(label, "")) : "";
   const Json& seconds = each["seconds"];
   return long_label + fmt::format(kRow, label, cell(seconds["total"], format_seconds), spread_cell(each),
@@ -72,20 +54,12 @@ std::string timed_row(const Json& each) {
 
 /// One line for all of a variant's transfers that ended the same way.
 std::string untimed_rows(Cases cases) {
-  const auto ending = [](const Json& each) {
-    const std::string status = each["status"];
-    return fmt::format("{}: {}",
-                       status == "skipped" ? status
-                       : status == "wrong" ? "WRONG"
-                                           : "FAILED",
-                       plain_text(each["reason"]));
-  };
   std::vector<std::pair<const Json*, std::string>> groups;
   for (const Json& each : cases) {
     if (each["status"] == "ok") continue;
     const bool joins = !groups.empty() && !each["transfer"].is_null() &&
                        (*groups.back().first)["variant"] == each["variant"] &&
-                       ending(*groups.back().first) == ending(each);
+                       describe_ending(*groups.back().first) == describe_ending(each);
     if (joins) {
       groups.back().second += ", " + plain_text(each["transfer"]);
     } else {
@@ -93,7 +67,8 @@ std::string untimed_rows(Cases cases) {
     }
   }
   std::string rows;
-  for (const auto& [first, label] : groups) rows += wrap(fmt::format("  {} - {}", label, ending(*first)));
+  for (const auto& [first, label] : groups)
+    rows += wrap(fmt::format("  {} - {}", label, describe_ending(*first)));
   return rows;
 }
 
@@ -115,8 +90,8 @@ std::string verdict(Cases cases) {
   }
   const Json& speedup = (*gpu)["speedup"];
   const double ratio = speedup["total"];
-  const auto cpu_interval = interval_of(*cpu);
-  const auto gpu_interval = interval_of(*gpu);
+  const auto cpu_interval = interval_of_total(*cpu);
+  const auto gpu_interval = interval_of_total(*gpu);
   const bool too_close = cpu_interval && gpu_interval && cpu_interval->low <= gpu_interval->high &&
                          gpu_interval->low <= cpu_interval->high;
   const std::string_view doubt = too_close ? " Their intervals overlap." : "";
@@ -129,6 +104,41 @@ std::string verdict(Cases cases) {
                                    : fmt::format(" ({} one core)", format_ratio(speedup["one_core"]));
   return fmt::format("{} wins end to end: {} as fast as the baseline, {}{}.{}", label_of(*gpu),
                      format_ratio(ratio), label_of(*cpu), one_core, doubt);
+}
+
+/// One line with what `describe` says of each timed case; none if it says nothing.
+std::string line_of(std::string_view lead, Cases cases, auto&& describe) {
+  Names parts;
+  for (const Json& each : cases) {
+    if (each["status"] == "ok") parts.push_back(describe(each));
+  }
+  std::erase(parts, "");
+  return parts.empty() ? "" : wrap(fmt::format("  {}: {}", lead, fmt::join(names_of(parts), "; ")));
+}
+
+std::string describe_roofline(const Json& each) {
+  const Json& roofline = each["roofline"];
+  if (roofline.is_null()) return "";
+  // A variant's transfers share their `compute`.
+  return fmt::format("{} {:.0f}% of {}{}{}",
+                     each["transfer"].is_null() ? label_of(each) : plain_text(each["variant"]),
+                     100 * roofline["share"].get<double>(), plain_text(roofline["bound"]),
+                     roofline["fits_in_cache"] == true ? " (fits in cache)" : "",
+                     roofline["above_roof"] == true ? " (ABOVE THE ROOF)" : "");
+}
+
+std::string describe_energy(const Json& each) {
+  const Json& energy = each["energy"];
+  return energy.is_null() ? ""
+                          : fmt::format("{} {} at {:.0f} W", label_of(each), format_joules(energy["joules"]),
+                                        energy["watts"].get<double>());
+}
+
+std::string describe_program(const Json& each) {
+  const Json& program = member(each, "speedup", "program");
+  return program.is_null() || each["transfer"].is_null()
+             ? ""
+             : label_of(each) + " " + format_ratio(program["total"]);
 }
 
 std::string heading(const Json& first) {
@@ -152,7 +162,8 @@ std::string problem_table(Cases cases) {
   for (const Json& each : cases) {
     if (each["status"] == "ok") text += timed_row(each);
   }
-  return text + untimed_rows(cases) +
+  return text + untimed_rows(cases) + line_of("roofline", cases, describe_roofline) +
+         line_of("energy", cases, describe_energy) + line_of("whole program", cases, describe_program) +
          wrap(fmt::format("  {}: {}", plain_text(cases.front()["workload"]), verdict(cases)));
 }
 
@@ -184,11 +195,14 @@ std::string format_table(const RunRecord& record) {
       wrap(fmt::format("Run {} on {}{}{}", plain_text(run["id"]), plain_text(run["machine"]["name"]), commit,
                        run["dirty"] == true ? " (dirty)" : ""));
   for (auto first = record.cases.begin(); first != record.cases.end();) {
-    const auto last = std::find_if(first, record.cases.end(),
-                                   [&](const Json& each) { return each["problem"] != (*first)["problem"]; });
-    text += problem_table({first, last});
+    const bool are_probes = is_probe(*first);
+    const char* key = are_probes ? "workload" : "problem";
+    const auto last =
+        std::find_if(first, record.cases.end(), [&](const Json& each) { return each[key] != (*first)[key]; });
+    text += (are_probes ? format_probes : problem_table)({first, last});
     first = last;
   }
+  if (run.contains("break_even")) text += format_break_even(run["break_even"]);
   return text + footer(record);
 }
 

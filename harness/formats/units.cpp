@@ -33,6 +33,8 @@ std::string format_bytes(double bytes) {
   return scaled(bytes / 1000, {" kB", " MB", " GB", " TB", " PB", " EB"});
 }
 
+std::string format_joules(double joules) { return scaled(joules * 1e6, {" µJ", " mJ", " J", " kJ"}); }
+
 std::string format_count(double count) { return scaled(count, {"", "k", "M", "G", "T"}); }
 
 }  // namespace warpmark

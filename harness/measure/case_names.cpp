@@ -63,7 +63,7 @@ NamedCase parse_case_name(const std::string& name, const PathsByDigest& paths) {
   const std::size_t slash = found.problem.find('/');
   found.workload = &find_workload(found.problem.substr(0, slash));
   found.variant = &find_variant(*found.workload, last);
-  if (found.variant->on_gpu != found.transfer.has_value()) {
+  if ((found.variant->on_gpu && !found.workload->probe) != found.transfer.has_value()) {
     throw InputError("'{}' is not a case's name: a transfer follows a GPU variant, and no other", name);
   }
   found.request =

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "harness/build_stamp.hpp"
 #include "harness/digest.hpp"
@@ -43,11 +44,13 @@ Gpu find_gpu(int device) {
 Json describe_machine(const Gpu& gpu, const std::string& name) {
   const std::string default_name = fmt::format("{}{}, {} core{}", gpu.info ? gpu.info->name + ", " : "",
                                                cpu_model(), usable_cores(), usable_cores() == 1 ? "" : "s");
+  const long cache_bytes = std::max(sysconf(_SC_LEVEL2_CACHE_SIZE), sysconf(_SC_LEVEL3_CACHE_SIZE));
   return {{"name", name.empty() ? default_name : name},
           {"cpu",
            {{"model", cpu_model()},
             {"usable_cores", usable_cores()},
             {"mhz", or_null(cpu_mhz())},
+            {"cache_bytes", cache_bytes > 0 ? Json(cache_bytes) : Json()},
             {"memory_bytes", static_cast<std::uint64_t>(total_host_memory())}}},
           {"gpu", or_null(gpu.info)}};
 }

@@ -30,6 +30,10 @@ struct Measurement {
   /// Of the last sample.
   std::map<std::string, double> host_stages;
   double setup_seconds = 0;
+  /// The setup and the first run together.
+  double first_seconds = 0;
+  /// Of starting CUDA, which only a process's first GPU task pays.
+  double context_seconds = 0;
   double sampling_seconds = 0;
   std::string timer;
   /// What it really ran on.
@@ -47,6 +51,6 @@ struct Measurement {
 };
 WARPMARK_JSON_FIELDS(Measurement, fault, error, ties, result, seconds, h2d, d2h, host_stages, setup_seconds,
                      sampling_seconds, timer, device, on_gpu, throttled, sm_mhz, memory_mhz, contended,
-                     other_processes)
+                     other_processes, first_seconds, context_seconds)
 
 }  // namespace warpmark

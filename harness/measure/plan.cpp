@@ -33,7 +33,10 @@ class Planner {
     const Names all = names_of(workloads(), &Workload::name);
     for (const std::size_t i :
          resolve(selection.workloads.empty() ? all : selection.workloads, all, "workload")) {
-      workloads_.push_back(&workloads()[i]);
+      const Workload& workload = workloads()[i];
+      if (is_survey() && !workload.probe && !selection.workloads.empty())
+        throw InputError("'{}' is not a probe; `warpmark list` names them", workload.name);
+      if (!selection.workloads.empty() || is_included(workload)) workloads_.push_back(&workload);
     }
     if (selection.input && workloads_.size() != 1 && selection.cases.empty())
       throw InputError("--input needs exactly one workload");
@@ -60,6 +63,27 @@ class Planner {
   }
 
  private:
+  [[nodiscard]] bool is_survey() const { return plan_.suite != nullptr && plan_.suite->name == kProbeSuite; }
+
+  /// Without being named.
+  [[nodiscard]] bool is_included(const Workload& workload) const {
+    if (!workload.probe) return !is_survey();
+    if (!selection_.cases.empty()) return true;
+    return plan_.suite != nullptr && (workload.probe->is_nightly || !plan_.suite->headline_only);
+  }
+
+  /// The user's settings, each with the rest of one of a probe's surveys.
+  [[nodiscard]] std::vector<std::vector<Setting>> sweeps(const Workload& workload,
+                                                         const std::vector<Setting>& settings) const {
+    if (!is_survey()) return {settings};
+    std::vector<std::vector<Setting>> all;
+    for (const Names& survey : workload.probe->surveys) {
+      // Of two settings of a key the first counts.
+      std::ranges::copy(parse_settings(survey, {&workload}), std::back_inserter(all.emplace_back(settings)));
+    }
+    return all;
+  }
+
   [[nodiscard]] std::vector<std::optional<std::size_t>> sizes() const {
     std::vector<std::size_t> named = resolve(selection_.sizes, names_of(kSizeNames), "size");
     if (named.empty() && plan_.suite != nullptr) named = plan_.suite->sizes;
@@ -72,13 +96,19 @@ class Planner {
       const auto selected = [&](const Variant& variant) { return has(variants_, variant.name); };
       if (!variants_.empty() && std::ranges::none_of(workload->variants, selected)) continue;
       for (const std::optional<std::size_t> size : sizes()) {
-        for (Request& request :
-             expand_requests(*workload, {size, selection_.input, settings, plan_.suite != nullptr})) {
-          PlannedProblem& planned = problem_for(*workload, std::move(request));
-          for (const Variant& variant : workload->variants) {
-            variant.on_gpu ? add_gpu_cases(planned, variant) : add_cpu_cases(planned, variant, size == 0);
-          }
+        for (const std::vector<Setting>& sweep : sweeps(*workload, settings)) {
+          add_problems(*workload, {size, selection_.input, sweep, plan_.suite != nullptr});
         }
+      }
+    }
+  }
+
+  void add_problems(const Workload& workload, const Choices& choices) {
+    for (Request& request : expand_requests(workload, choices)) {
+      PlannedProblem& planned = problem_for(workload, std::move(request));
+      for (const Variant& variant : workload.variants) {
+        variant.on_gpu && !workload.probe ? add_gpu_cases(planned, variant)
+                                          : add_direct_cases(planned, variant, choices.size == 0);
       }
     }
   }
@@ -102,7 +132,7 @@ class Planner {
       if (named.transfer) {
         add_gpu_case(planned, *named.variant, *named.transfer);
       } else {
-        add_cpu_case(planned, *named.variant, named.threads);
+        add_direct_case(planned, *named.variant, named.threads);
       }
     }
   }
@@ -133,14 +163,16 @@ class Planner {
     return std::nullopt;
   }
 
-  /// Without a count it takes all usable cores, or as the reference one.
-  static void add_cpu_case(PlannedProblem& planned, const Variant& variant, std::optional<int> threads) {
+  /// A case with no transfer: a CPU variant, or a probe. Without a count a CPU variant takes all usable
+  /// cores, or as the reference one.
+  static void add_direct_case(PlannedProblem& planned, const Variant& variant, std::optional<int> threads) {
     const std::string name = fmt::format("{}/{}{}", planned.name, variant.name,
                                          threads ? fmt::format("/threads={}", *threads) : "");
     if (std::ranges::count(planned.cases, name, &Case::name) > 0) return;
     planned.cases.push_back({name, planned.tasks.size(), planned.tasks.size()});
+    const bool is_serial = variant.name == kReference || variant.on_gpu;
     planned.tasks.push_back(
-        {.variant = &variant, .threads = threads.value_or(variant.name == kReference ? 1 : usable_cores())});
+        {.variant = &variant, .threads = threads.value_or(is_serial ? 1 : usable_cores())});
   }
 
   static void add_gpu_case(PlannedProblem& planned, const Variant& variant, Transfer transfer) {
@@ -154,24 +186,29 @@ class Planner {
     planned.tasks.push_back({.variant = &variant, .transfer = transfer});
   }
 
-  void add_cpu_cases(PlannedProblem& planned, const Variant& variant, bool is_small) const {
+  void add_direct_cases(PlannedProblem& planned, const Variant& variant, bool is_small) const {
     if (variant.name == kReference) {
-      if (variants_.empty() ? is_small : has(variants_, variant.name)) add_cpu_case(planned, variant, {});
+      if (variants_.empty() ? is_small : has(variants_, variant.name)) add_direct_case(planned, variant, {});
       return;
     }
+    if (variant.on_gpu) return add_direct_case(planned, variant, {});
     // `cpu` is the baseline, so no selection leaves it out.
     if (variant.name != "cpu" && !is_selected(*planned.workload, variant)) return;
-    for (const int threads : selection_.threads) add_cpu_case(planned, variant, threads);
+    for (const int threads : selection_.threads) add_direct_case(planned, variant, threads);
     if (!selection_.threads.empty()) return;
-    add_cpu_case(planned, variant, {});
-    if (variant.name == "cpu" && usable_cores() > 1) add_cpu_case(planned, variant, 1);
+    add_direct_case(planned, variant, {});
+    const bool keeps_it_short = planned.workload->probe && is_headline_only(*planned.workload);
+    if (variant.name == "cpu" && usable_cores() > 1 && !keeps_it_short) add_direct_case(planned, variant, 1);
   }
 
   void add_gpu_cases(PlannedProblem& planned, const Variant& variant) const {
     if (!is_selected(*planned.workload, variant)) return;
     for (std::size_t i = 0; i < kTransferNames.size(); ++i) {
       const auto transfer = static_cast<Transfer>(i);
-      const bool by_default = !is_headline_only(*planned.workload) || transfer == Transfer::pinned;
+      const bool is_brief = plan_.suite != nullptr && plan_.suite->is_brief && variant.name != "cuda" &&
+                            !planned.workload->studies_transfers;
+      const bool by_default =
+          !(is_brief || is_headline_only(*planned.workload)) || transfer == Transfer::pinned;
       if (transfers_.empty() ? by_default : has(transfers_, transfer))
         add_gpu_case(planned, variant, transfer);
     }
@@ -183,7 +220,7 @@ class Planner {
 
   [[nodiscard]] bool is_selected(const Workload& workload, const Variant& variant) const {
     if (!variants_.empty()) return has(variants_, variant.name);
-    return variant.name == "cuda" || !is_headline_only(workload);
+    return variant.name == "cuda" || workload.probe || !is_headline_only(workload);
   }
 
   static void skip(Task& task, const std::optional<std::string>& reason) {

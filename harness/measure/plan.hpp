@@ -35,6 +35,8 @@ struct Task {
   Status status = Status::ok;
   std::string reason{};
   std::vector<Measurement> processes{};
+  /// Of one sample of `total`; null if it was not measured.
+  Json energy{};
 
   /// One for each process.
   [[nodiscard]] std::vector<double> medians() const;

@@ -65,6 +65,16 @@ class Runner {
         }
       }
     }
+    if (!settings_.measures_energy) return;
+    // It comes last, because it heats the card.
+    for (const SharedProblem& shared : batch) {
+      for (Task& task : shared.planned->tasks) {
+        if (!is_alive(task) || !task.transfer) continue;
+        report("energy: " + shared.planned->name);
+        attempt(worker, task, [&] { return measure_task_energy(worker, shared, task, settings_.device); });
+        observer_.changed(*shared.planned);
+      }
+    }
   }
 
   void prepare_expected(WorkerProcess& worker, const SharedProblem& shared) const {
@@ -81,12 +91,12 @@ class Runner {
     }
   }
 
-  void measure(WorkerProcess& worker, const SharedProblem& shared, Task& task) const {
+  /// `measuring` returns what was wrong with the answers, if anything.
+  static void attempt(WorkerProcess& worker, Task& task, auto&& measuring) {
     try {
-      task.processes.push_back(
-          measure_task(worker, shared, task, settings_.device, settings_.budget.process_seconds));
-      if (task.processes.back().fault.empty()) return;
-      end(task, Status::wrong, task.processes.back().fault);
+      const std::string fault = measuring();
+      if (fault.empty()) return;
+      end(task, Status::wrong, fault);
       // A variant that writes the wrong things may have written them anywhere.
       worker.stop();
     } catch (const WorkerFailure& failure) {
@@ -94,9 +104,17 @@ class Runner {
     } catch (const Unavailable& reason) {
       end(task, Status::skipped, reason.what());
     }
+  }
+
+  void measure(WorkerProcess& worker, const SharedProblem& shared, Task& task) const {
+    attempt(worker, task, [&] {
+      task.processes.push_back(
+          measure_task(worker, shared, task, settings_.device, settings_.budget.process_seconds));
+      return task.processes.back().fault;
+    });
     // Every transfer depends on `compute`, and a hang would cost its time-out again for each.
     const bool is_compute = task.variant->on_gpu && !task.transfer;
-    if (!is_compute) return;
+    if (is_alive(task) || !is_compute) return;
     for (Task& other : shared.planned->tasks) {
       if (other.variant == task.variant && is_alive(other)) end(other, task.status, task.reason);
     }

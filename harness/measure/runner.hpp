@@ -14,6 +14,7 @@ struct RunSettings {
   int device = 0;
   /// For one task in one process. By default it grows with the problem.
   std::optional<double> timeout_seconds{};
+  bool measures_energy = false;
 };
 
 struct RunObserver {

@@ -3,6 +3,7 @@
 #include <omp.h>
 
 #include "harness/analysis/statistics.hpp"
+#include "harness/measure/energy.hpp"
 #include "harness/measure/host.hpp"
 #include "harness/measure/stopping_rules.hpp"
 #include "harness/registry.hpp"
@@ -49,22 +50,25 @@ void note_copies(const Copies& copies, CopySamples& samples) {
 Sampler::Sampler(const Problem& problem, const Variant& variant, const HostArrays& given,
                  const HostArrays& expected, const Sampling& sampling)
     : problem_(problem),
+      variant_(variant),
       on_gpu_(variant.on_gpu),
       body_([&problem, &variant](Context& context) { variant.run(problem, context); }),
       expected_(expected),
       sampling_(sampling),
-      helper_threads_(helper_threads(problem, sampling)) {
+      helper_threads_(variant.before ? usable_cores() : helper_threads(problem, sampling)) {
   const Layout& layout = problem.layout;
   omp_set_num_threads(helper_threads_);
   input_ = on_gpu_ ? given : private_copy(layout, given);
-  executor_ = !on_gpu_            ? make_host_executor(layout, input_)
-              : sampling.transfer ? make_transfer_executor(layout, input_, *sampling.transfer)
-                                  : make_compute_executor(layout, input_);
+  executor_ = !on_gpu_ || variant.before ? make_host_executor(layout, input_)
+              : sampling.transfer        ? make_transfer_executor(layout, input_, *sampling.transfer)
+                                         : make_compute_executor(layout, input_);
 }
 
 bool Sampler::prepare() {
   constexpr double kWarmSeconds = 2e-3;
+  const double placing = executor_->setup_seconds();
   const double first = run_once().seconds;
+  found_.first_seconds = placing + first;
   if (!check()) return false;
   for (const Stopwatch warming; first + warming.seconds() < kWarmSeconds;) run_once();
   found_.setup_seconds = executor_->setup_seconds();
@@ -92,6 +96,20 @@ Measurement Sampler::measure() && {
   return std::move(found_);
 }
 
+Json Sampler::energy() {
+  if (!executor_->processor().is_gpu || !read_device_joules() || !prepare()) return nullptr;
+  EnergyTrial trial{read_device_joules, [&] {
+                      omp_set_num_threads(sampling_.threads);
+                      executor_->run(body_);
+                      omp_set_num_threads(helper_threads_);
+                    }};
+  const auto reset = [&] { executor_->reset(poison_); };
+  reset();
+  if (executor_->needs_reset()) trial.reset = reset;
+  Json energy = measure_energy(trial);
+  return check() ? energy : Json();
+}
+
 void Sampler::sample(bool with_copies) {
   found_.seconds.clear();
   found_.throttled.clear();
@@ -115,6 +133,7 @@ void Sampler::sample(bool with_copies) {
 
 Timing Sampler::run_once() {
   executor_->reset(poison_);
+  if (variant_.before) variant_.before(problem_, *executor_);
   omp_set_num_threads(sampling_.threads);
   Timing timing = executor_->run(body_);
   omp_set_num_threads(helper_threads_);
@@ -123,6 +142,7 @@ Timing Sampler::run_once() {
 
 bool Sampler::check() {
   const Stopwatch checking;
+  if (variant_.after) variant_.after(problem_, *executor_);
   const Verdict verdict = problem_.check(executor_->results(), expected_, sampling_.tolerance);
   check_seconds_ = checking.seconds();
   // The first is NaN as a float. Checks take turns, which catches an unwritten element whose right value is

@@ -34,6 +34,9 @@ class Sampler {
 
   /// Prepares, and then samples until the stopping rule is met.
   Measurement measure() &&;
+  /// Prepares, and then repeats the sample for the card's energy counter. Null if there is none, or on a
+  /// fault.
+  Json energy();
 
   // For a caller with a loop of its own. The first and the last return false on a wrong answer.
   bool prepare();
@@ -46,6 +49,7 @@ class Sampler {
   void note_clocks();
 
   const Problem& problem_;
+  const Variant& variant_;
   bool on_gpu_;
   Body body_;
   const HostArrays& expected_;

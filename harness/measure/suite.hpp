@@ -15,11 +15,19 @@ struct Suite {
   /// Only `cpu` and pinned `cuda`, except in workloads that study transfers.
   bool headline_only = false;
   Budget budget;
+  /// Only `cuda` runs under every transfer, and other GPU variants pinned; except where transfers are
+  /// studied.
+  bool is_brief = false;
+  /// It takes about half a second a case, for which the routine suites have no time.
+  bool measures_energy = false;
 };
+
+/// Every probe, each over its whole survey.
+inline constexpr const char* kProbeSuite = "probe";
 
 inline const std::vector<Suite>& suites() {
   static const std::vector<Suite> all{
-      {"quick", {0}, false, {.process_seconds = 0.005, .least_rounds = 3, .most_rounds = 3}},
+      {"quick", {0}, false, {.process_seconds = 0.005, .least_rounds = 3, .most_rounds = 3}, true},
       {"nightly",
        {1},
        true,
@@ -27,7 +35,10 @@ inline const std::vector<Suite>& suites() {
       {"full",
        {0, 1, 2},
        false,
-       {.process_seconds = 0.2, .least_rounds = 3, .most_rounds = 9, .case_seconds = 2}}};
+       {.process_seconds = 0.2, .least_rounds = 3, .most_rounds = 9, .case_seconds = 2},
+       false,
+       true},
+      {kProbeSuite, {2}, false, {.process_seconds = 0.02, .least_rounds = 3, .most_rounds = 3}}};
   return all;
 }
 

@@ -25,6 +25,18 @@ Json problem_request(std::string_view action, const SharedProblem& problem) {
           {"expected", problem.expected.get()}};
 }
 
+Json task_request(std::string_view action, const SharedProblem& problem, const Task& task, int device,
+                  double budget_seconds) {
+  Json request = problem_request(action, problem);
+  request.update({{"variant", task.variant->name},
+                  {"transfer", or_null(task.transfer)},
+                  {"threads", task.threads},
+                  {"device", device},
+                  {"budget_seconds", budget_seconds},
+                  {"wants_result", task.processes.empty()}});
+  return request;
+}
+
 /// The worker's side of `problem_request`.
 struct MappedProblem {
   MappedProblem(const Json& request, bool writes_expected)
@@ -59,15 +71,27 @@ Json serve_expected(const Json& request) {
 Json serve_measurement(const Json& request) {
   const MappedProblem mapped(request, false);
   const Variant& variant = find_variant(mapped.workload, plain_text(request.at("variant")));
+  const Stopwatch starting;
   if (variant.on_gpu) select_device(request.at("device"));
+  const double context_seconds = starting.seconds();
   const Json& transfer = request.at("transfer");
-  return Sampler(*mapped.problem, variant, mapped.given, mapped.expected,
-                 {.transfer = transfer.is_null() ? std::nullopt : std::optional(transfer.get<Transfer>()),
-                  .threads = request.at("threads"),
-                  .budget_seconds = request.at("budget_seconds"),
-                  .tolerance = mapped.workload.accuracy.tolerance,
-                  .wants_result = request.at("wants_result")})
-      .measure();
+  Sampler sampler(*mapped.problem, variant, mapped.given, mapped.expected,
+                  {.transfer = transfer.is_null() ? std::nullopt : std::optional(transfer.get<Transfer>()),
+                   .threads = request.at("threads"),
+                   .budget_seconds = request.at("budget_seconds"),
+                   .tolerance = mapped.workload.accuracy.tolerance,
+                   .wants_result = request.at("wants_result")});
+  if (request.at("action") == "energy") {
+    Json energy = sampler.energy();
+    if (!energy.is_null()) {
+      const double limit = describe_device().power_limit_watts;
+      energy["power_limit_watts"] = limit > 0 ? Json(limit) : Json();
+    }
+    return {{"energy", energy}, {"fault", sampler.fault()}};
+  }
+  Measurement found = std::move(sampler).measure();
+  found.context_seconds = context_seconds;
+  return found;
 }
 
 Json serve(const Json& request) {
@@ -107,14 +131,16 @@ std::string compute_expected(WorkerProcess& worker, const SharedProblem& problem
 
 Measurement measure_task(WorkerProcess& worker, const SharedProblem& problem, const Task& task, int device,
                          double budget_seconds) {
-  Json request = problem_request("measure", problem);
-  request.update({{"variant", task.variant->name},
-                  {"transfer", or_null(task.transfer)},
-                  {"threads", task.threads},
-                  {"device", device},
-                  {"budget_seconds", budget_seconds},
-                  {"wants_result", task.processes.empty()}});
-  return worker.call(request, problem.timeout_seconds);
+  return worker.call(task_request("measure", problem, task, device, budget_seconds), problem.timeout_seconds);
+}
+
+std::string measure_task_energy(WorkerProcess& worker, const SharedProblem& problem, Task& task, int device) {
+  // The time-out is for the work, and the counter's windows come on top of it.
+  constexpr double kWindowsSeconds = 10;
+  const Json reply = worker.call(task_request("energy", problem, task, device, 0),
+                                 problem.timeout_seconds + kWindowsSeconds);
+  task.energy = reply.at("energy");
+  return reply.at("fault");
 }
 
 void serve_parent(int socket, pid_t parent) {

@@ -25,6 +25,9 @@ std::string compute_expected(WorkerProcess& worker, const SharedProblem& problem
 Measurement measure_task(WorkerProcess& worker, const SharedProblem& problem, const Task& task, int device,
                          double budget_seconds);
 
+/// Sets the task's `energy`, and returns what was wrong with the answers, if anything.
+std::string measure_task_energy(WorkerProcess& worker, const SharedProblem& problem, Task& task, int device);
+
 /// The worker's main loop. It ends with the parent.
 void serve_parent(int socket, pid_t parent);
 

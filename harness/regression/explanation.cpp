@@ -22,7 +22,7 @@ Json circumstances(const Json& run, const Json& each) {
   const auto occurs = [](const Json& count) {
     return count.is_number() ? Json(count > 0 ? "yes" : "no") : Json();
   };
-  const bool on_gpu = !member(each, "transfer").is_null();
+  const bool on_gpu = ran_on_gpu(each);
   const auto if_on_gpu = [&](const Json& value) { return on_gpu ? value : Json(); };
   return {{"driver", if_on_gpu(member(gpu, "driver"))},
           {"CUDA driver", if_on_gpu(member(gpu, "cuda_driver"))},

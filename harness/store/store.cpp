@@ -308,6 +308,26 @@ Json Store::load_case(const RunInfo& run, const std::string& name) {
   return row.next() ? Json::parse(row.text(0)) : Json();
 }
 
+std::vector<Json> Store::newest_probes(const std::string& machine) {
+  std::map<std::string, RunInfo> newest;
+  auto names =
+      database_.query("SELECT name FROM cases WHERE run = ? AND name GLOB 'probe-*' AND status = 'ok'");
+  const std::vector<RunInfo> all =
+      database_.integer("SELECT count(*) FROM runs") > 0 ? runs() : std::vector<RunInfo>{};
+  for (const RunInfo& run : all) {
+    // Uncommitted changes to a workload do not move the machine's limits.
+    if (run.machine != machine || (!run.aside.empty() && run.aside != "dirty")) continue;
+    for (names.with({run.id}); names.next();) newest[names.text(0)] = run;
+  }
+  std::vector<Json> records;
+  for (const RunInfo& run : all) {
+    for (const auto& [name, found] : newest) {
+      if (found.number == run.number) records.push_back(load_case(run, name));
+    }
+  }
+  return records;
+}
+
 std::vector<Json> Store::decisions() {
   std::vector<Json> found;
   for (auto row = database_.query("SELECT record FROM decisions ORDER BY rowid"); row.next();)

@@ -76,6 +76,8 @@ class Store {
   Json load_run(const RunInfo& run);
   /// Without its samples; null if the run has no record of it.
   Json load_case(const RunInfo& run, const std::string& name);
+  /// The newest verified record of each probe case on a machine, oldest first and without samples.
+  std::vector<Json> newest_probes(const std::string& machine);
   /// In the order in which they were made, undone ones too.
   std::vector<Json> decisions();
 

@@ -61,17 +61,9 @@ class CublasBaseline final : public Baseline {
   gpu::Cublas cublas_;
 };
 
-class Transform {
+class Transform : public gpu::CufftPlan {
  public:
-  Transform(int length, cufftType type, std::size_t batch)
-      : destroy_(WARPMARK_IMPORT(gpu::cufft_library(), cufftDestroy)) {
-    gpu::check(
-        WARPMARK_IMPORT(gpu::cufft_library(), cufftPlan1d)(&plan_, length, type, static_cast<int>(batch)),
-        "planning a transform");
-  }
-  Transform(const Transform&) = delete;
-  Transform& operator=(const Transform&) = delete;
-  ~Transform() { destroy_(plan_); }
+  using CufftPlan::CufftPlan;
 
   void forward(float* rows, float* spectra, Stream stream) const {
     gpu::check(WARPMARK_IMPORT(gpu::cufft_library(), cufftExecR2C)(on(stream), rows,
@@ -84,15 +76,6 @@ class Transform {
                    on(stream), reinterpret_cast<cufftComplex*>(spectra), rows),
                "transforming spectra");
   }
-
- private:
-  cufftHandle on(Stream stream) const {
-    gpu::check(WARPMARK_IMPORT(gpu::cufft_library(), cufftSetStream)(plan_, stream), "choosing a stream");
-    return plan_;
-  }
-
-  decltype(&cufftDestroy) destroy_;
-  cufftHandle plan_ = 0;
 };
 
 /// A short last batch is transformed whole, and its spare rows are ignored.

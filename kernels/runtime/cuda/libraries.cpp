@@ -51,4 +51,15 @@ cublasHandle_t Cublas::on(cudaStream_t stream) const {
   return handle_.get();
 }
 
+CufftPlan::CufftPlan(int length, cufftType type, std::size_t batch)
+    : destroy_(WARPMARK_IMPORT(cufft_library(), cufftDestroy)) {
+  check(WARPMARK_IMPORT(cufft_library(), cufftPlan1d)(&plan_, length, type, static_cast<int>(batch)),
+        "planning a transform");
+}
+
+cufftHandle CufftPlan::on(cudaStream_t stream) const {
+  check(WARPMARK_IMPORT(cufft_library(), cufftSetStream)(plan_, stream), "choosing a stream");
+  return plan_;
+}
+
 }  // namespace warpmark::gpu

@@ -29,4 +29,20 @@ class Cublas {
   std::shared_ptr<cublasContext> handle_;
 };
 
+/// For a batch of one-dimensional transforms.
+class CufftPlan {
+ public:
+  CufftPlan(int length, cufftType type, std::size_t batch);
+  CufftPlan(const CufftPlan&) = delete;
+  CufftPlan& operator=(const CufftPlan&) = delete;
+  ~CufftPlan() { destroy_(plan_); }
+
+  /// The plan, with its work sent to `stream`.
+  [[nodiscard]] cufftHandle on(cudaStream_t stream) const;
+
+ private:
+  decltype(&cufftDestroy) destroy_;
+  cufftHandle plan_ = 0;
+};
+
 }  // namespace warpmark::gpu
