@@ -52,9 +52,22 @@ Json describe_disturbance(const Task& total, const Task& compute) {
           {"memory_mhz", clock(&Measurement::memory_mhz)}};
 }
 
+/// A simulation learns how many steps it takes only by running. Its recorded result then holds `work_factor`,
+/// the work done over the work declared.
+Work work_done(const PlannedProblem& planned) {
+  Work work = planned.problem->work();
+  for (const Task& task : planned.tasks) {
+    if (!is_timed(task) || !task.processes.front().result.contains("work_factor")) continue;
+    const double factor = task.processes.front().result.at("work_factor");
+    for (double* amount : {&work.bytes, &work.operations, &work.units}) *amount *= factor;
+    break;
+  }
+  return work;
+}
+
 class Recorder {
  public:
-  explicit Recorder(const PlannedProblem& planned) : planned_(planned), work_(planned.problem->work()) {}
+  explicit Recorder(const PlannedProblem& planned) : planned_(planned), work_(work_done(planned)) {}
 
   [[nodiscard]] std::optional<Json> record(const Case& each) const {
     const Task& total = planned_.tasks[each.total];
