@@ -15,7 +15,8 @@ target_link_libraries(warpmark_harness
   PRIVATE warpmark::datasets Boost::headers)
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
-add_library(warpmark_main STATIC ${sources})
+file(GLOB report_sources CONFIGURE_DEPENDS report/*.cpp)
+add_library(warpmark_main STATIC ${sources} ${report_sources})
 add_library(warpmark::main ALIAS warpmark_main)
 target_link_libraries(warpmark_main PUBLIC warpmark_harness PRIVATE benchmark::benchmark CLI11::CLI11)
 
@@ -28,3 +29,4 @@ set_source_files_properties(
   analysis/gate.cpp analysis/statistics.cpp analysis/steps.cpp debug/field_values.cpp digest.cpp
   formats/history_csv.cpp formats/picture.cpp measure/check.cpp regression/history.cpp
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+set_source_files_properties(${report_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)

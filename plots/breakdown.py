@@ -1,81 +1,94 @@
 """Where each case's time goes: copies in, compute, copies out, and the rest."""
 
 import statistics
-from collections.abc import Sequence
 
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.artist import Artist
 from matplotlib.patches import Patch
 
-from plots.panels import BLUE, GREEN, GREY, ORANGE, SKY, label_point, stack_panels
-from plots.results import Case, Problem
-from plots.units import format_percent, format_seconds, time_unit
+from plots.rows import describe_case
+from plots.sheet import INNER, MARGIN, Row, Sheet, group_by, linear_scale
+from plots.style import MUTED, colour_of
+from plots.units import TIME_UNITS, digits, format_percent, format_seconds, unit_for
 
+# Greys, since hues are the variants'. Compute takes its variant's colour.
 PARTS = {
-    "h2d": ("copy to device", ORANGE),
-    "compute": ("compute", BLUE),
-    "d2h": ("copy to host", GREEN),
-    "other": ("launches, waits, faults, link reads", GREY),
-    "exposed": ("copies not hidden by overlap", SKY),
+    "h2d": ("copy to device", "#4d5560"),
+    "compute": ("", ""),
+    "d2h": ("copy to host", "#929aa5"),
+    "other": ("launches, waits, faults, link reads", "#cfd4da"),
+    "exposed": ("copies not hidden by overlap", "#b5a995"),
 }
+ROW, TITLE = 0.14, 0.2
+COLUMN, LABELS, NUMBERS = INNER / 2, 1.2, 0.98
 
 
-def stacked_parts(case: Case) -> dict[str, float]:
-    """Seconds for each part of the bar, which is always as long as `total`."""
-    total = case.seconds("total")
-    if case.record.get("transfer") == "overlapped":
-        # Its copies run beside the kernels, so stacking their own times would overstate the total.
-        parts = {"compute": case.seconds("compute"), "exposed": total - case.seconds("compute")}
-    else:
-        parts = {key: case.seconds(key) for key in ("h2d", "compute", "d2h", "other")}
-    # Parts are separate medians, so noise can make the remainder slightly negative.
-    parts = {key: seconds for key, seconds in parts.items() if seconds > 0}
-    shrink = min(1.0, total / sum(parts.values()))
-    return {key: seconds * shrink for key, seconds in parts.items()}
+def stacked_parts(row: Row) -> dict[str, float]:
+    """Each part's share of the bar. Parts are separate medians, so noise can leave one slightly negative."""
+    parts = {key: row[key] for key in PARTS if (row[key] or 0) > 0}
+    return {key: seconds / sum(parts.values()) for key, seconds in parts.items()}
 
 
 def axis_end(totals: list[float]) -> float:
     """The longest bar, leaving out any that would flatten all the others."""
     typical = statistics.median_high(totals)
-    return max(total for total in totals if total <= 5 * typical)
+    return max(total for total in totals if total <= 7 * typical)
 
 
-def panels_of(problem: Problem) -> list[Problem]:
-    """Each GPU variant gets its own axis, beside the baseline, so that its transfers can be compared."""
-    on_gpu = [case for case in problem.timed if case.on_gpu]
-    on_cpu = [problem.baseline] if problem.baseline else [case for case in problem.timed if not case.on_gpu]
-    return [
-        Problem(f"{problem.title}: {name}", problem.detail, on_cpu + [c for c in on_gpu if c.variant == name])
-        for name in dict.fromkeys(case.variant for case in on_gpu)
-    ] or [problem]
-
-
-def draw_panel(axes: Axes, problem: Problem) -> None:
-    end = axis_end([case.seconds("total") for case in problem.timed])
-    scale, unit = time_unit(end)
-    for row, case in enumerate(problem.timed):
-        total = case.seconds("total")
-        shrink = 1.0 if total <= end else 1.1 * end / total
-        left = 0.0
-        for key, seconds in stacked_parts(case).items():
-            axes.barh(row, seconds * shrink / scale, 0.7, left, color=PARTS[key][1])
-            left += seconds * shrink / scale
-        if total > end:
+def draw_panel(sheet: Sheet, left: float, column: float, rows: list[Row]) -> None:
+    top = sheet.top + TITLE
+    labels = LABELS if column == COLUMN else 1.6
+    width = column - labels - NUMBERS
+    right = left + column - 0.15
+    sheet.text(left, top - 0.1, rows[0]["problem"], column - 0.2, weight="bold")
+    axes = sheet.axes(left + labels, top, width, ROW * len(rows))
+    end = axis_end([row["total"] for row in rows])
+    scale, unit = unit_for(end, TIME_UNITS)
+    for number, row in enumerate(rows):
+        y = top + ROW * (number + 0.5)
+        sheet.text(left, y, describe_case(row), labels - 0.04, 6.5)
+        sheet.text(right - 0.35, y, format_seconds(row["total"]), size=6.5, ha="right")
+        if row["copy_overhead"] is not None:
+            sheet.text(right, y, format_percent(row["copy_overhead"]), 0.33, 6.5, ha="right", color=MUTED)
+        length = min(row["total"], 1.12 * end) / scale
+        parts = stacked_parts(row)
+        starts = [sum(list(parts.values())[:count]) * length for count in range(len(parts))]
+        spans = [(start, share * length) for start, share in zip(starts, parts.values(), strict=True)]
+        colours = [PARTS[key][1] or colour_of(row["variant"]) for key in parts]
+        axes.broken_barh(spans, (number - 0.36, 0.72), facecolors=colours, linewidth=0)
+        if row["total"] > 1.12 * end:
             axes.plot(
-                [1.02 * end / scale, 1.05 * end / scale], [row + 0.4, row - 0.4], color="white", linewidth=3
+                [1.03 * end / scale, 1.07 * end / scale],
+                [number + 0.4, number - 0.4],
+                color="white",
+                linewidth=1.8,
             )
-        overhead = format_percent(case.figure("copy_overhead")) if case.on_gpu else ""
-        text = format_seconds(total) + (f", {overhead} overhead" if overhead else "")
-        label_point(axes, text, total * shrink / scale, row, 1)
-    axes.set_xlim(0, 1.48 * end / scale)
-    axes.set_xlabel(f"time ({unit})")
-
-
-def draw(problems: Sequence[Problem], caption: str) -> Figure:
-    legend = [Patch(color=colour, label=label) for label, colour in PARTS.values()]
-    method = (
-        "Medians over fresh processes. Overhead is 1 - compute / total. "
-        "A broken bar is too long for the axis and shows its parts in proportion."
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+    axes.yaxis.set_visible(False)
+    linear_scale(axes.xaxis, 0, 1.12 * end / scale, digits, int(width / 0.3))
+    sheet.text(
+        left + labels - 0.1, top + ROW * len(rows) + 0.1, f"time ({unit})", size=6.5, ha="right", color=MUTED
     )
-    panels = [panel for problem in problems for panel in panels_of(problem)]
-    return stack_panels("Where the time goes", f"{method} {caption}", legend, panels, draw_panel)
+
+
+def draw_breakdown(sheet: Sheet, rows: list[Row]) -> str:
+    legend: dict[str, Artist] = {"compute (in the variant's colour)": Patch(color=colour_of("cuda"))}
+    sheet.legend(
+        legend
+        | {
+            label: Patch(color=colour)
+            for key, (label, colour) in PARTS.items()
+            if label and any(row[key] for row in rows)
+        }
+    )
+    panels = group_by(rows, "problem")
+    for first in range(0, len(panels), 2):
+        pair = panels[first : first + 2]
+        for number, own in enumerate(pair):
+            draw_panel(sheet, MARGIN + number * COLUMN, COLUMN if len(panels) > 1 else INNER, own)
+        sheet.top += TITLE + ROW * max(map(len, pair)) + 0.27
+    return (
+        "End-to-end time and, in grey figures, the copy overhead: 1 - compute / total. Pageable and pinned "
+        "are staged copies; zero-copy and managed memory move the data while the kernels run. The best "
+        "variant is shown under each transfer, and the others at their best. A broken bar is too long for "
+        "its axis and keeps its proportions. The table of cases has the intervals."
+    )

@@ -1,6 +1,6 @@
 """What `warpmark` starts, with one of these lists of arguments.
 
-RESULTS FOLDER LISTING
+REPORT FOLDER
 --picture DESCRIPTION NUMBERS FILE_TYPE DESTINATION
 --probe
 """
@@ -24,15 +24,13 @@ def main(arguments: list[str]) -> int:
         return 0
 
     from plots.report import write_report
-    from plots.results import Run
 
-    results, folder, listing = map(Path, arguments)
+    document, folder = map(Path, arguments)
     try:
-        names = write_report(Run.from_document(json.loads(results.read_bytes())), folder)
+        write_report(json.loads(document.read_bytes()), folder)
     except OSError as error:
         print(f"warpmark: {error}", file=sys.stderr)
         return 1
-    listing.write_text(json.dumps(names))
     return 0
 
 

@@ -41,6 +41,8 @@ struct Options {
   std::optional<std::filesystem::path> trace;
   std::optional<double> tolerance;
   Names runs;
+  Names machines;
+  Names prices;
   Names files;
   std::string format;
   std::string unit = "s";

@@ -28,12 +28,7 @@ class CommandLine {
     add_probe();
     add_solve();
     add_debug();
-
-    CLI::App& report_command =
-        add_store(add("report", "Draw a run's figures and its HTML page", report, "report --output report"));
-    report_command.add_option("-o,--output", options_.output, "Folder to write into (default: report)")
-        ->type_name("DIR");
-    add_list(report_command, "--run", options_.runs, "Id, commit or machine (default: latest)");
+    add_report();
 
     CLI::App& doctor_command = add_device(
         add("doctor", "Say what is missing here, and what would spoil measurements", doctor, "doctor"));
@@ -196,6 +191,22 @@ class CommandLine {
     command.add_option(
         "--tolerance", options_.tolerance,
         "What counts as rounding, as a share of a field's scale (default: 1e-11, or 1e-5 for float32)");
+  }
+
+  void add_report() {
+    CLI::App& command = add_store(add("report", "Write the findings, figures and tables as one HTML page",
+                                      report, "report --machine h100,h200 --price h100=25000,h200=31000"));
+    command.add_option("-o,--output", options_.output, "Folder to write into (default: report)")
+        ->type_name("DIR");
+    add_list(command, "--run", options_.runs, "Ids, commits, latest or latest~N (default: all)");
+    // These three split their own lists, because names may hold commas.
+    command.add_option("--machine", options_.machines, "Machines; the first is the reference (default: all)")
+        ->allow_extra_args(false);
+    command.add_option("--workload", options_.selection.workloads, "Workloads (default: all)")
+        ->allow_extra_args(false);
+    command.add_option("--price", options_.prices, "What a machine costs, for results per unit of money")
+        ->type_name("MACHINE=AMOUNT")
+        ->allow_extra_args(false);
   }
 
   CLI::Option* add_cases(CLI::App& command, const std::string& help) {

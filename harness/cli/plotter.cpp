@@ -32,18 +32,13 @@ std::string find_python() {
       "python3-jinja2, or name an interpreter in WARPMARK_PYTHON");
 }
 
-std::vector<std::string> draw_report(const Json& document, const std::filesystem::path& folder) {
+void draw_report(const Json& document, const std::filesystem::path& folder) {
   const std::string python = find_python();
   const Exchange results;
-  const Exchange listing;
   std::ofstream(results.path()) << to_text(document);
-  const Completed done =
-      run_command({{python, plots_package() + "/launch.py", results.path(), folder, listing.path()}});
+  const Completed done = run_command({{python, plots_package() + "/launch.py", results.path(), folder}});
   std::fputs(done.errors.c_str(), stderr);
-  if (done.status != 0) throw InputError("{}: the report could not be drawn", folder.string());
-  std::vector<std::string> files;
-  for (const Json& name : Json::parse(listing.text())) files.push_back(folder / plain_text(name));
-  return files;
+  if (done.status != 0) throw InputError("the report could not be drawn");
 }
 
 }  // namespace warpmark::cli

@@ -16,7 +16,7 @@ std::string plots_package();
 /// the path and then the system's. Throws an `InputError` that says what to install.
 std::string find_python();
 
-/// Returns the files that were written.
-std::vector<std::string> draw_report(const Json& document, const std::filesystem::path& folder);
+/// Writes the figures and the page into `folder`, which must exist.
+void draw_report(const Json& document, const std::filesystem::path& folder);
 
 }  // namespace warpmark::cli

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "harness/cli/commands.hpp"
-#include "harness/cli/plotter.hpp"
 #include "harness/formats/dates.hpp"
 #include "harness/formats/foreign_json.hpp"
 #include "harness/store/store.hpp"
@@ -48,21 +47,6 @@ Provenance provenance_of(const Options& options) {
 }
 
 }  // namespace
-
-int report(const Options& options) {
-  if (options.runs.size() > 1) throw InputError("report draws one run at a time");
-  Store store = Store::open(options.database);
-  const RunRecord record = store.load(
-      runs_named(store.runs(), options.runs.empty() ? "latest" : options.runs[0]).back(), Samples::left_out);
-  const std::vector<std::string> files =
-      draw_report(make_document(record), options.output.value_or("report"));
-  if (options.json) {
-    print_json({{"run", record.run["id"]}, {"files", files}});
-  } else {
-    for (const std::string& file : files) fmt::print("{}\n", file);
-  }
-  return kExitFine;
-}
 
 int export_runs(const Options& options) {
   const std::filesystem::path path = options.output.value_or("/dev/stdout");

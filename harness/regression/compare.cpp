@@ -5,17 +5,12 @@
 #include <cmath>
 #include <map>
 
-#include "harness/analysis/difference.hpp"
-
 namespace warpmark {
-namespace {
 
 Estimate estimate_of(const Json& each, const char* figure) {
   const std::vector<double> times = process_times(each, figure);
   return {std::log(each["seconds"][figure].get<double>()), times.size(), scatter_of(times)};
 }
-
-}  // namespace
 
 std::string label_of(const Json& run) {
   const std::string commit = text_in(run, "commit");

@@ -1,9 +1,13 @@
 #pragma once
 
+#include "harness/analysis/difference.hpp"
 #include "harness/formats/run_document.hpp"
 #include "harness/regression/verdicts.hpp"
 
 namespace warpmark {
+
+/// One of `kFigures` of a timed case.
+Estimate estimate_of(const Json& each, const char* figure);
 
 /// `after` against `before`, case by case. `least_effect` is a logarithm.
 Section compare_runs(const RunRecord& before, const RunRecord& after, double least_effect);

@@ -8,6 +8,58 @@
 #include "harness/formats/dates.hpp"
 
 namespace warpmark {
+namespace {
+
+Json describe_changes(const Levels& found, std::span<const Point> points, const std::vector<RunInfo>& runs) {
+  Json changes = Json::array();
+  for (std::size_t i = 1; i < found.levels.size(); ++i) {
+    const Level& level = found.levels[i];
+    const RunInfo& run = runs[points[level.first].run];
+    changes.push_back({{"index", level.first},
+                       {"commit", text_or_null(run.commit)},
+                       {"ratio", std::exp(level.value - found.levels[i - 1].value)},
+                       {"last_commit_before", text_or_null(runs[points[level.first - 1].run].commit)},
+                       {"run", run.id},
+                       {"started", run.started}});
+  }
+  return changes;
+}
+
+Json describe_one(const History& history, const std::string& name) {
+  const std::vector<RunInfo>& runs = history.lineage().runs;
+  const std::span<const Point> points = history.points(name, runs.size(), 0);
+  const auto levels_of = [&](std::size_t figure) {
+    std::vector<double> values(points.size());
+    std::ranges::transform(points, values.begin(),
+                           [figure](const Point& point) { return point.values[figure]; });
+    return find_levels(values);
+  };
+  const Levels total = levels_of(0);
+  const bool has_compute = points.back().values[0] != points.back().values[1];
+  Json decisions = Json::array();
+  std::ranges::copy_if(history.decisions_on(name), std::back_inserter(decisions),
+                       [](const Json& each) { return each["kind"] != "recheck"; });
+  return {{"name", name},
+          {"machine", runs[0].machine},
+          {"suite", text_or_null(runs[0].suite)},
+          {"branch", history.lineage().branch},
+          {"points", points.size()},
+          {"newest", std::exp(points.back().values[0])},
+          {"level", std::exp(total.levels.back().value)},
+          {"noise", points.size() > 2 ? Json(total.noise) : Json()},
+          {"changes", describe_changes(total, points, runs)},
+          {"compute_changes", has_compute ? describe_changes(levels_of(1), points, runs) : Json()},
+          {"decisions", decisions}};
+}
+
+}  // namespace
+
+std::vector<Json> describe_series(const History& history, const std::vector<std::string>& names) {
+  std::vector<Json> described(names.size());
+#pragma omp parallel for schedule(dynamic)
+  for (std::size_t i = 0; i < names.size(); ++i) described[i] = describe_one(history, names[i]);
+  return described;
+}
 
 Json new_decision(std::string_view kind) {
   return {{"id", random_id()}, {"kind", kind}, {"made", now()}, {"undone", nullptr}};

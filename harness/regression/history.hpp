@@ -59,6 +59,9 @@ class History {
   std::map<std::string, std::vector<Point>> series_;
 };
 
+/// The level, noise and change points of each of these series, as `warpmark history` writes them.
+std::vector<Json> describe_series(const History& history, const std::vector<std::string>& names);
+
 /// A record with an id and the time, to be completed and saved.
 Json new_decision(std::string_view kind);
 

@@ -71,6 +71,19 @@ std::string branch_of(const RunInfo& run, const std::string& trunk) {
   return !run.branch.empty() ? run.branch : run.source.empty() ? std::string(kDetached) : trunk;
 }
 
+std::vector<RunInfo> tips_of(const std::vector<RunInfo>& runs, const std::string& branch) {
+  std::map<std::pair<std::string, std::string>, std::vector<RunInfo>> groups;
+  for (const RunInfo& run : runs) groups[{run.machine, run.suite}].push_back(run);
+  std::vector<RunInfo> tips;
+  for (const auto& [scope, peers] : groups) {
+    const std::string trunk = trunk_of(peers);
+    const auto tip = std::ranges::find(peers.rbegin(), peers.rend(), branch.empty() ? trunk : branch,
+                                       [&](const RunInfo& run) { return branch_of(run, trunk); });
+    if (tip != peers.rend()) tips.push_back(*tip);
+  }
+  return tips;
+}
+
 Lineage find_lineage(const std::vector<RunInfo>& runs, const RunInfo& tip, const std::string& base) {
   std::vector<RunInfo> peers = peers_of(runs, tip);
   const std::string trunk = trunk_of(peers);

@@ -25,6 +25,9 @@ std::string trunk_of(const std::vector<RunInfo>& peers);
 /// Other tools' runs that name no branch belong to the trunk.
 std::string branch_of(const RunInfo& run, const std::string& trunk);
 
+/// The newest run of each machine and suite on `branch`, or on its trunk if that is empty.
+std::vector<RunInfo> tips_of(const std::vector<RunInfo>& runs, const std::string& branch = "");
+
 /// The history of `tip`'s branch. With a `base` it is only what `tip` inherits from there.
 Lineage find_lineage(const std::vector<RunInfo>& runs, const RunInfo& tip, const std::string& base = "");
 

@@ -328,6 +328,16 @@ std::vector<Json> Store::newest_probes(const std::string& machine) {
   return records;
 }
 
+std::vector<std::pair<std::string, bool>> Store::list_cases(const RunInfo& run) {
+  auto row = run.source == kCsvSource
+                 ? database_.query("SELECT name, 0 FROM points JOIN series ON series = number WHERE run = ?",
+                                   {run.number})
+                 : database_.query("SELECT name, status = 'skipped' FROM cases WHERE run = ?", {run.id});
+  std::vector<std::pair<std::string, bool>> found;
+  while (row.next()) found.emplace_back(row.text(0), row.integer(1) != 0);
+  return found;
+}
+
 std::vector<Json> Store::decisions() {
   std::vector<Json> found;
   for (auto row = database_.query("SELECT record FROM decisions ORDER BY rowid"); row.next();)

@@ -70,6 +70,7 @@ class Store {
   /// Drops the raw samples of runs, and gives the space back. Returns how many cases had some.
   std::size_t drop_samples(const std::vector<RunInfo>& runs);
 
+  [[nodiscard]] bool is_empty() const { return database_.integer("SELECT count(*) FROM runs") == 0; }
   /// Oldest first, and never empty.
   std::vector<RunInfo> runs();
   RunRecord load(const RunInfo& run, Samples samples = Samples::included);
@@ -78,6 +79,8 @@ class Store {
   Json load_case(const RunInfo& run, const std::string& name);
   /// The newest verified record of each probe case on a machine, oldest first and without samples.
   std::vector<Json> newest_probes(const std::string& machine);
+  /// The name of each of a run's cases and whether it was skipped, without opening their records.
+  std::vector<std::pair<std::string, bool>> list_cases(const RunInfo& run);
   /// In the order in which they were made, undone ones too.
   std::vector<Json> decisions();
 
