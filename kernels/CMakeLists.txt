@@ -20,6 +20,13 @@ if(WARPMARK_HAS_CUDA)
   target_link_libraries(warpmark_runtime PUBLIC CUDA::cudart_static)
   set_source_files_properties(runtime/cuda/libraries.cpp PROPERTIES
     COMPILE_DEFINITIONS WARPMARK_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
+  if(TARGET CUDA::cupti)
+    # Only its headers are used here. The library is loaded when a trace is asked for.
+    target_include_directories(warpmark_runtime SYSTEM PRIVATE
+      $<TARGET_PROPERTY:CUDA::cupti,INTERFACE_INCLUDE_DIRECTORIES>)
+    set_source_files_properties(runtime/cuda/device_trace.cpp PROPERTIES
+      COMPILE_DEFINITIONS WARPMARK_CUPTI_DIR="$<TARGET_FILE_DIR:CUDA::cupti>")
+  endif()
 endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/Models.cmake)

@@ -119,12 +119,20 @@ class CommandLine {
     add_device(command);
   }
 
+  void add_trace(CLI::App& command) {
+    command
+        .add_option("--trace", options_.trace,
+                    "Write a timeline of host phases, copies and kernels for Perfetto")
+        ->type_name("FILE");
+  }
+
   void add_run() {
     CLI::App& command =
         add_store(add("run", "Verify, time, record and print a table; lists are comma-separated and sweep",
                       run, "run motion --size large --set search=full,diamond --transfer pinned"));
     Selection& selection = options_.selection;
     command.add_option("workloads", selection.workloads, "Workloads (default: all)")->delimiter(',');
+    add_trace(command);
     command.add_option("--suite", selection.suite,
                        "quick (the default if nothing else is chosen), nightly or full");
     add_problem(command);
@@ -179,6 +187,7 @@ class CommandLine {
         ->type_name("PATH");
     command.add_option("--plot", options_.plot, "Draw the answer into a .png, .svg or .pdf file")
         ->type_name("FILE");
+    add_trace(command);
   }
 
   void add_debug() {

@@ -11,7 +11,9 @@
 #include "harness/digest.hpp"
 #include "harness/formats/dates.hpp"
 #include "harness/formats/table.hpp"
+#include "harness/formats/trace_file.hpp"
 #include "harness/measure/break_even.hpp"
+#include "harness/measure/requests.hpp"
 #include "harness/measure/warnings.hpp"
 #include "harness/measure/worker.hpp"
 #include "harness/store/ceilings.hpp"
@@ -66,6 +68,16 @@ void explain_interruption(int signal) {
   std::raise(signal);
 }
 
+std::unique_ptr<TraceFile> open_trace(const Options& options, const Plan& plan) {
+  if (!options.trace) return nullptr;
+  std::vector<std::filesystem::path> sources{options.database};
+  for (const PlannedProblem& problem : plan.problems)
+    std::ranges::move(sources_of(problem.request), std::back_inserter(sources));
+  auto trace = std::make_unique<TraceFile>(*options.trace, std::move(sources));
+  if (!plan.gpu.info) trace->note(fmt::format("it holds host phases only; {}", plan.gpu.why_absent));
+  return trace;
+}
+
 RunSettings settings_for(const Options& options, const Plan& plan) {
   const bool usual_energy =
       options.selection.cases.empty() && (plan.suite == nullptr || plan.suite->measures_energy);
@@ -88,7 +100,7 @@ Searches plan_searches(const Options& options, const Plan& plan) {
   return searches;
 }
 
-RunRecord measure_and_store(const Options& options, Plan& plan) {
+RunRecord measure_and_store(const Options& options, Plan& plan, TraceFile* trace) {
   const RunSettings settings = settings_for(options, plan);
   const Searches searches = plan_searches(options, plan);
   Store store = Store::open_or_create(options.database);
@@ -111,7 +123,7 @@ RunRecord measure_and_store(const Options& options, Plan& plan) {
   std::signal(SIGINT, explain_interruption);
   Progress progress;
   run_plan(plan, settings,
-           {[&](double done, const std::string& activity) { progress.show(done, activity); }, save});
+           {[&](double done, const std::string& activity) { progress.show(done, activity); }, save, trace});
   RunRecord record = record_of(plan.problems);
   for (std::size_t done = 0; const auto& [problem, line] : searches) {
     const double share = static_cast<double>(done++) / static_cast<double>(searches.size());
@@ -146,12 +158,14 @@ Selection selection_of(const Options& options) {
 
 int run(const Options& options) {
   Plan plan = make_plan(selection_of(options), [&] { return find_gpu_in_worker(options.device); });
-  const RunRecord record = measure_and_store(options, plan);
+  const std::unique_ptr<TraceFile> trace = open_trace(options, plan);
+  const RunRecord record = measure_and_store(options, plan, trace.get());
   if (options.json) {
     print_json(make_document(record));
   } else {
     fmt::print("{}", format_table(record));
   }
+  if (trace) trace->commit();
 
   if (options.requires_gpu && !plan.gpu.info) throw NoDevice("--require gpu: " + plan.gpu.why_absent);
   return std::ranges::any_of(record.cases, is_broken) ? kExitBrokenCase : kExitFine;

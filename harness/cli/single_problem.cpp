@@ -28,7 +28,7 @@ LoadedProblem::LoadedProblem(const Workload& workload, Request& request, double 
 }
 
 const Gpu& ExecutorSource::gpu() {
-  if (!gpu_) gpu_ = find_gpu(device_);
+  if (!gpu_) gpu_ = traced("start CUDA", [&] { return find_gpu(device_); });
   return *gpu_;
 }
 

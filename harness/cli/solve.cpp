@@ -4,10 +4,10 @@
 #include "harness/cli/commands.hpp"
 #include "harness/cli/plot_file.hpp"
 #include "harness/cli/single_problem.hpp"
+#include "harness/formats/trace_file.hpp"
 #include "harness/formats/wrap.hpp"
 #include "harness/measure/requests.hpp"
 #include "harness/registry.hpp"
-#include "kernels/runtime/mapped_file.hpp"
 
 namespace warpmark::cli {
 namespace {
@@ -28,7 +28,8 @@ bool gpu_would_pay(const Problem& problem, double parts) {
 
 class Solver final : public PartSolver {
  public:
-  Solver(const Workload& workload, const Options& options) : workload_(workload), executors_(options.device) {
+  Solver(const Workload& workload, const Options& options, TraceRecorder* recorder)
+      : workload_(workload), executors_(options.device), recorder_(recorder) {
     if (!options.selection.variants.empty())
       variant_ = &find_variant(workload, options.selection.variants[0]);
   }
@@ -36,14 +37,18 @@ class Solver final : public PartSolver {
   HostArrays solve(const Problem& problem, const HostArrays& given, double parts) override {
     if (variant_ == nullptr) variant_ = &fastest_variant(problem, parts);
     return insist_on(*variant_, [&] {
-      const auto executor = executors_.make(*variant_, problem.layout, given);
-      executor->reset(std::byte{0xff});
+      const auto executor =
+          traced("setup", [&] { return executors_.make(*variant_, problem.layout, given); });
+      if (recorder_ != nullptr && variant_->on_gpu)
+        traced("start tracing", [&] { recorder_->watch_device(); });
+      traced("reset", [&] { executor->reset(std::byte{0xff}); });
+      const TraceRange range(kSampleRange);
       executor->run([&](Context& context) { variant_->run(problem, context); });
       return executor->results();
     });
   }
 
-  [[nodiscard]] const std::string& variant_name() const { return variant_->name; }
+  [[nodiscard]] const Variant& variant() const { return *variant_; }
 
  private:
   const Variant& fastest_variant(const Problem& problem, double parts) {
@@ -59,26 +64,20 @@ class Solver final : public PartSolver {
 
   const Workload& workload_;
   ExecutorSource executors_;
+  TraceRecorder* recorder_;
   const Variant* variant_ = nullptr;
 };
 
 Json solve_whole(const Workload& workload, Request& request, PartSolver& solver, Output* output,
                  Picture* picture) {
-  const auto [problem, given] = LoadedProblem(workload, request);
+  const auto [problem, given] = traced("load", [&] { return LoadedProblem(workload, request); });
   const HostArrays solved = solver.solve(*problem, given, 1);
+  const TraceRange range("answer");
   // It comes first because it may refuse the answer.
   Json result = problem->result(solved);
   if (output != nullptr) problem->write(request, solved, *output);
   if (picture != nullptr) problem->draw(request, solved, *picture);
   return result;
-}
-
-std::vector<std::filesystem::path> sources_of(const Request& request) {
-  std::vector<std::filesystem::path> sources;
-  if (request.input)
-    sources = is_directory(*request.input) ? visible_files(*request.input) : std::vector{*request.input};
-  for (const auto& [name, path] : request.files) sources.push_back(path);
-  return sources;
 }
 
 constexpr std::size_t kMostShown = 100;
@@ -116,8 +115,10 @@ int solve(const Options& options) {
   const Workload& workload = find_workload(selection.workloads.at(0));
   Request request = single_request(workload, selection, "solve");
   if (!selection.threads.empty()) omp_set_num_threads(selection.threads[0]);
-  Solver solver(workload, options);
+  const auto recorder = options.trace ? std::make_unique<TraceRecorder>() : nullptr;
+  Solver solver(workload, options, recorder.get());
 
+  require_distinct_outputs({options.output, options.plot, options.trace});
   std::unique_ptr<Output> output;
   if (options.output) {
     if (workload.writes.empty()) throw InputError("workload '{}' has no --output", workload.name);
@@ -128,22 +129,33 @@ int solve(const Options& options) {
     if (workload.draws.empty()) throw InputError("workload '{}' has no --plot", workload.name);
     figure = std::make_unique<PlotFile>(*options.plot, sources_of(request));
   }
+  const auto trace =
+      options.trace ? std::make_unique<TraceFile>(*options.trace, sources_of(request)) : nullptr;
+
   Picture* const picture = figure ? &figure->picture : nullptr;
   const Json result = request.input && workload.solve_in_parts
                           ? workload.solve_in_parts(request, solver, output.get(), picture)
                           : solve_whole(workload, request, solver, output.get(), picture);
-  if (output) output->commit();
+  if (output) traced("write", [&] { output->commit(); });
   const std::string heading =
-      fmt::format("{} by {}", problem_name(workload, request, ""), solver.variant_name());
+      fmt::format("{} by {}", problem_name(workload, request, ""), solver.variant().name);
   if (figure) {
+    const TraceRange range("plot");
     figure->draw(request.input ? fmt::format("{}, from {}", heading,
                                              weakly_canonical(*request.input).filename().string())
                                : heading);
   }
+  if (trace) {
+    trace->add(heading, recorder->take());
+    if (!solver.variant().on_gpu)
+      trace->note(
+          fmt::format("'{}' runs on the host, so there is no GPU work to show", solver.variant().name));
+    trace->commit();
+  }
 
   if (options.json) {
     print_json({{"workload", workload.name},
-                {"variant", solver.variant_name()},
+                {"variant", solver.variant().name},
                 {"params", request.params},
                 {"result", result}});
     return kExitFine;

@@ -1,10 +1,32 @@
 #include "harness/formats/output_file.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <vector>
 
 #include "kernels/runtime/errors.hpp"
 
 namespace warpmark {
+namespace {
+
+Descriptor open_nameless(const std::filesystem::path& beside) {
+  return Descriptor(open(absolute(beside).parent_path().c_str(), O_WRONLY | O_CLOEXEC | O_TMPFILE, 0666));
+}
+
+bool give_name(const Descriptor& file, const std::filesystem::path& name) {
+  const std::string handle = fmt::format("/proc/self/fd/{}", file.get());
+  return linkat(AT_FDCWD, handle.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
+
+bool is_same_place(const std::filesystem::path& first, const std::filesystem::path& second) {
+  std::error_code absent;
+  if (exists(first, absent)) return equivalent(first, second, absent);
+  return weakly_canonical(absolute(first)) == weakly_canonical(absolute(second));
+}
+
+}  // namespace
 
 OutputFile::OutputFile(const std::filesystem::path& path) : path_(path) {
   if (std::error_code absent; equivalent(path, "/dev/stdout", absent)) {
@@ -16,12 +38,16 @@ OutputFile::OutputFile(const std::filesystem::path& path) : path_(path) {
     // Following a link first replaces the file that it points to, not the link.
     path_ = weakly_canonical(path);
     temporary_ = fmt::format("{}.{}.partial", path_.string(), getpid());
-    file_ = Descriptor(open(temporary_.c_str(), O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0666));
-    if (file_.get() < 0 && errno == EEXIST)
-      throw InputError("{}: two outputs cannot go to one file", path.string());
+    // A file without a name vanishes even if the process is killed. A trial shows whether it can get one
+    // later.
+    is_nameless_ = give_name(open_nameless(path_), temporary_) && unlink(temporary_.c_str()) == 0;
+    file_ = is_nameless_
+                ? open_nameless(path_)
+                : Descriptor(open(temporary_.c_str(), O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0666));
   }
   if (file_.get() < 0) fail();
-  if (!temporary_.empty() && exists(path_)) permissions(temporary_, status(path_).permissions());
+  if (!temporary_.empty() && exists(path_))
+    fchmod(file_.get(), static_cast<mode_t>(status(path_).permissions()));
 }
 
 OutputFile::~OutputFile() {
@@ -55,7 +81,8 @@ void OutputFile::flush() {
 void OutputFile::commit() {
   flush();
   if (temporary_.empty()) return;
-  if (fdatasync(file_.get()) != 0 || ::rename(temporary_.c_str(), path_.c_str()) != 0) fail();
+  if (fdatasync(file_.get()) != 0 || (is_nameless_ && !give_name(file_, temporary_))) fail();
+  if (::rename(temporary_.c_str(), path_.c_str()) != 0) fail();
   temporary_.clear();
 }
 
@@ -70,8 +97,18 @@ std::string csv_cell(std::string_view text) {
 }
 
 void require_different_files(const std::filesystem::path& output, const std::filesystem::path& source) {
-  if (std::error_code absent; equivalent(output, source, absent)) {
+  if (is_same_place(output, source)) {
     throw InputError("{}: the output would replace the file that is being read", output.string());
+  }
+}
+
+void require_distinct_outputs(std::initializer_list<std::optional<std::filesystem::path>> outputs) {
+  std::vector<std::filesystem::path> taken;
+  for (const auto& output : outputs) {
+    if (!output) continue;
+    if (std::ranges::any_of(taken, [&](const auto& other) { return is_same_place(*output, other); }))
+      throw InputError("{}: two outputs cannot go to one file", output->string());
+    taken.push_back(*output);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/compile.h>
 
 #include <filesystem>
+#include <optional>
 #include <string_view>
 
 #include "kernels/runtime/descriptor.hpp"
@@ -40,6 +41,7 @@ class OutputFile {
 
   std::filesystem::path path_;
   std::filesystem::path temporary_;
+  bool is_nameless_ = false;
   Descriptor file_;
   fmt::memory_buffer pending_;
 };
@@ -49,5 +51,6 @@ std::string csv_cell(std::string_view text);
 
 /// Refuses an output that would replace a file that the command reads.
 void require_different_files(const std::filesystem::path& output, const std::filesystem::path& source);
+void require_distinct_outputs(std::initializer_list<std::optional<std::filesystem::path>> outputs);
 
 }  // namespace warpmark

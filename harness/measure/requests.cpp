@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "harness/digest.hpp"
+#include "kernels/runtime/mapped_file.hpp"
 
 namespace warpmark {
 namespace {
@@ -87,6 +88,14 @@ std::string problem_name(const Workload& workload, const Request& request, const
   Names pairs;
   for (const auto& [key, value] : sorted) pairs.push_back(fmt::format("{}={}", key, value));
   return fmt::format("{}/{}", workload.name, fmt::join(pairs, ","));
+}
+
+std::vector<std::filesystem::path> sources_of(const Request& request) {
+  std::vector<std::filesystem::path> sources;
+  if (request.input)
+    sources = is_directory(*request.input) ? visible_files(*request.input) : std::vector{*request.input};
+  for (const auto& [name, path] : request.files) sources.push_back(path);
+  return sources;
 }
 
 }  // namespace warpmark

@@ -36,6 +36,9 @@ struct Choices {
 /// One request for each combination of values. Files are not opened yet.
 std::vector<Request> expand_requests(const Workload& workload, const Choices& choices);
 
+/// Every file that the request reads.
+std::vector<std::filesystem::path> sources_of(const Request& request);
+
 /// `workload/key=value,...` with sorted keys, and `input=` and a digest of the content for a file.
 std::string problem_name(const Workload& workload, const Request& request, const std::string& input_digest);
 

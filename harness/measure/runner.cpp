@@ -1,6 +1,7 @@
 #include "harness/measure/runner.hpp"
 
 #include "harness/measure/shared_arrays.hpp"
+#include "harness/measure/tracing.hpp"
 #include "harness/measure/worker.hpp"
 
 namespace warpmark {
@@ -29,13 +30,13 @@ class Runner {
       if (std::ranges::none_of(planned.tasks, is_alive)) continue;
       const auto bytes = static_cast<double>(planned.problem->layout.bytes());
       if (held + bytes > room || batch.size() == kMostProblems) {
-        run_batch(std::exchange(batch, {}));
+        finish_batch(std::exchange(batch, {}));
         held = 0;
       }
       batch.push_back(share(planned));
       held += bytes;
     }
-    run_batch(batch);
+    finish_batch(batch);
   }
 
  private:
@@ -49,6 +50,13 @@ class Runner {
     planned.problem->fill(planned.request, given);
     planned.request.opened.reset();
     return shared;
+  }
+
+  void finish_batch(const std::vector<SharedProblem>& batch) const {
+    run_batch(batch);
+    if (observer_.trace == nullptr) return;
+    report("tracing");
+    trace_cases(batch, settings_.device, observer_, *observer_.trace);
   }
 
   void run_batch(const std::vector<SharedProblem>& batch) const {

@@ -9,6 +9,8 @@
 
 namespace warpmark {
 
+class TraceFile;
+
 struct RunSettings {
   Budget budget{};
   int device = 0;
@@ -22,6 +24,8 @@ struct RunObserver {
   std::function<void(double done, const std::string& activity)> progress;
   /// Called whenever one of the problem's tasks has news, while no measurement is running.
   std::function<void(const PlannedProblem&)> changed;
+  /// If set, it gets a timeline of each case.
+  TraceFile* trace = nullptr;
 };
 
 void run_plan(Plan& plan, const RunSettings& settings, const RunObserver& observer);

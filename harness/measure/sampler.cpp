@@ -56,6 +56,7 @@ Sampler::Sampler(const Problem& problem, const Variant& variant, const HostArray
       expected_(expected),
       sampling_(sampling),
       helper_threads_(variant.before ? usable_cores() : helper_threads(problem, sampling)) {
+  const TraceRange range("setup");
   const Layout& layout = problem.layout;
   omp_set_num_threads(helper_threads_);
   input_ = on_gpu_ ? given : private_copy(layout, given);
@@ -132,15 +133,16 @@ void Sampler::sample(bool with_copies) {
 }
 
 Timing Sampler::run_once() {
-  executor_->reset(poison_);
+  traced("reset", [&] { executor_->reset(poison_); });
   if (variant_.before) variant_.before(problem_, *executor_);
   omp_set_num_threads(sampling_.threads);
-  Timing timing = executor_->run(body_);
+  Timing timing = traced(kSampleRange, [&] { return executor_->run(body_); });
   omp_set_num_threads(helper_threads_);
   return timing;
 }
 
 bool Sampler::check() {
+  const TraceRange range("check");
   const Stopwatch checking;
   if (variant_.after) variant_.after(problem_, *executor_);
   const Verdict verdict = problem_.check(executor_->results(), expected_, sampling_.tolerance);

@@ -83,7 +83,11 @@ std::vector<std::string> device_warnings(const DeviceInfo& card, const DeviceCon
 
 Gpu examine_gpu(int device) {
   Gpu gpu = find_gpu(device);
-  if (gpu.info) gpu.warnings = device_warnings(*gpu.info, examine_device());
+  try {
+    if (gpu.info) gpu.warnings = device_warnings(*gpu.info, examine_device());
+  } catch (const std::runtime_error& failure) {
+    gpu.warnings.push_back(fmt::format("the GPU could not be examined: {}", failure.what()));
+  }
   return gpu;
 }
 

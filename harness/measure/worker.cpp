@@ -9,6 +9,7 @@
 
 #include "harness/measure/sampler.hpp"
 #include "harness/measure/shared_arrays.hpp"
+#include "harness/measure/tracing.hpp"
 #include "harness/measure/warnings.hpp"
 #include "harness/registry.hpp"
 
@@ -29,6 +30,7 @@ Json task_request(std::string_view action, const SharedProblem& problem, const T
                   double budget_seconds) {
   Json request = problem_request(action, problem);
   request.update({{"variant", task.variant->name},
+                  {"title", title_of(*problem.planned, task)},
                   {"transfer", or_null(task.transfer)},
                   {"threads", task.threads},
                   {"device", device},
@@ -75,12 +77,14 @@ Json serve_measurement(const Json& request) {
   if (variant.on_gpu) select_device(request.at("device"));
   const double context_seconds = starting.seconds();
   const Json& transfer = request.at("transfer");
+  const TraceRange range(text_in(request, "title"));
   Sampler sampler(*mapped.problem, variant, mapped.given, mapped.expected,
                   {.transfer = transfer.is_null() ? std::nullopt : std::optional(transfer.get<Transfer>()),
                    .threads = request.at("threads"),
                    .budget_seconds = request.at("budget_seconds"),
                    .tolerance = mapped.workload.accuracy.tolerance,
                    .wants_result = request.at("wants_result")});
+  if (request.at("action") == "trace") return trace_sample(sampler, variant.on_gpu);
   if (request.at("action") == "energy") {
     Json energy = sampler.energy();
     if (!energy.is_null()) {
@@ -141,6 +145,10 @@ std::string measure_task_energy(WorkerProcess& worker, const SharedProblem& prob
                                  problem.timeout_seconds + kWindowsSeconds);
   task.energy = reply.at("energy");
   return reply.at("fault");
+}
+
+Json trace_task(WorkerProcess& worker, const SharedProblem& problem, const Task& task, int device) {
+  return worker.call(task_request("trace", problem, task, device, 0), problem.timeout_seconds);
 }
 
 void serve_parent(int socket, pid_t parent) {

@@ -28,6 +28,9 @@ Measurement measure_task(WorkerProcess& worker, const SharedProblem& problem, co
 /// Sets the task's `energy`, and returns what was wrong with the answers, if anything.
 std::string measure_task_energy(WorkerProcess& worker, const SharedProblem& problem, Task& task, int device);
 
+/// What `trace_sample` returns.
+Json trace_task(WorkerProcess& worker, const SharedProblem& problem, const Task& task, int device);
+
 /// The worker's main loop. It ends with the parent.
 void serve_parent(int socket, pid_t parent);
 

@@ -17,6 +17,7 @@
 #include "kernels/runtime/loops.hpp"
 #include "kernels/runtime/portability.hpp"
 #include "kernels/runtime/stopwatch.hpp"
+#include "kernels/runtime/trace.hpp"
 
 namespace warpmark {
 
@@ -43,6 +44,7 @@ class Context {
   /// Waits for the stream and makes the device's values readable on the host.
   template <class T>
   std::span<T> to_host(Array<T> array) {
+    const TraceRange range("to_host");
     download(array.index);
     return host(array);
   }
@@ -50,19 +52,21 @@ class Context {
   /// Makes the host's values readable by later work on the stream.
   template <class T>
   void to_device(Array<T> array) {
+    const TraceRange range("to_device");
     upload(array.index);
   }
 
   /// Runs host work that is part of a GPU variant's computation, and so counts towards `compute`.
   void stage(std::string_view name, auto&& host_work) {
     begin_stage();
-    host_work();
+    traced(name, host_work);
     end_stage(name);
   }
 
   /// Names a stage that has just been queued or done, and the fields that it wrote. `warpmark debug` compares
-  /// them with the reference's at the stage of the same name and step. Otherwise it does nothing.
+  /// them with the reference's at the stage of the same name and step, and a trace shows where it ended.
   void reached(std::size_t step, std::string_view stage, std::initializer_list<Field> written) {
+    trace_stage_end(step, stage);
     if (watcher_ != nullptr) watcher_->reached(*this, step, stage, written);
   }
   /// For a variant that would queue many steps at once, in a graph or a single kernel.
@@ -75,6 +79,7 @@ class Context {
   T& once(auto&& make) {
     std::shared_ptr<void>& kept = kept_[typeid(T)];
     if (!kept) {
+      const TraceRange range("setup");
       const Stopwatch making;
       kept = std::shared_ptr<T>(new T(make()));  // NOLINT(modernize-make-shared): `T` need not be movable.
       setup_seconds_ += making.seconds();

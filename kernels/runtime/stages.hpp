@@ -28,6 +28,7 @@ class Stages {
   template <class Arguments>
   void run(std::string_view stage, Loop<Arguments> loop, const Arguments& arguments, LoopExtent extent,
            List read, List written) {
+    const TraceRange range(stage);
     send(read);
     context_.loops().for_each(loop, arguments, extent);
     copy_each_array(written, [&](auto array) { context_.to_host(array); });

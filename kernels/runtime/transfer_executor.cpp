@@ -91,6 +91,7 @@ class TransferExecutor final : public DeviceExecutor {
   }
 
   void send_inputs(Queue& queue) {
+    const TraceRange range("send inputs");
     for (std::size_t i = 0; i < arrays_.size(); ++i) {
       const ArraySpec& array = arrays_.spec(i);
       if (!array.is_given() || array.role == Role::resident || !arrays_.is_staged(i)) continue;
@@ -102,6 +103,7 @@ class TransferExecutor final : public DeviceExecutor {
   }
 
   void fetch_results(Queue& queue) {
+    const TraceRange range("fetch results");
     for (std::size_t i = 0; i < arrays_.size(); ++i) {
       const bool complete = arrays_.spec(i).bytes_per_item != 0 || chunk_.last == items_;
       if (complete && arrays_.holds_result(i)) fetch(i, queue);

@@ -2,6 +2,7 @@
 #include "kernels/runtime/backend.hpp"
 #include "kernels/runtime/device.hpp"
 #include "kernels/runtime/device_condition.hpp"
+#include "kernels/runtime/trace_recorder.hpp"
 
 namespace warpmark {
 namespace {
@@ -19,6 +20,9 @@ std::optional<double> read_device_joules() { refuse(); }
 DeviceCondition examine_device() { refuse(); }
 unsigned count_other_processes() { return 0; }
 bool is_device_contended() { return false; }
+
+void start_device_trace() { refuse(); }
+std::vector<TraceEvent> take_device_events() { return {}; }
 
 Backend& cuda_backend() { refuse(); }
 
