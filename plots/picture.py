@@ -58,9 +58,9 @@ def round_length(length: float) -> float:
 class PanelPainter:
     """Has a method for each kind of layer."""
 
-    def __init__(self, axes: Axes, width: float, numbers: Values) -> None:
+    def __init__(self, axes: Axes, size: tuple[float, float], numbers: Values) -> None:
         self.axes = axes
-        self.width = width
+        self.width, self.height = size
         self.numbers = numbers
         self.strokes = 0
         self.bars = 0
@@ -70,9 +70,9 @@ class PanelPainter:
         return self.numbers[place["first"] :][: math.prod(place["shape"])].reshape(place["shape"])
 
     def show(self, layer: Description, pixels: Values, **options: Any) -> Any:
-        shown = self.axes.imshow(pixels, origin="lower", extent=layer["bounds"], **options)
+        shown = self.axes.imshow(pixels, origin="lower", extent=layer["bounds"], aspect="auto", **options)
         if layer["points_down"]:
-            self.axes.invert_yaxis()
+            self.axes.yaxis.set_inverted(True)
         # Lines that leave an image do not widen its panel.
         self.axes.set_autoscale_on(False)
         for axis in (self.axes.xaxis, self.axes.yaxis):
@@ -122,8 +122,8 @@ class PanelPainter:
             linewidth=0.2,
         )
         key = round_length(usual)
-        self.axes.quiverkey(field, 0.96, 1.025, key, f"{key:g} {layer['unit']}", labelpos="W", color="black")
-        self.axes.set_aspect("equal")
+        place = (1 - 0.2 / self.width, -0.32 / self.height)
+        self.axes.quiverkey(field, *place, key, f"{key:g} {layer['unit']}", labelpos="W", color="black")
 
     def stroke(self, layer: Description, **options: Any) -> None:
         position = layer["colour"]
@@ -142,7 +142,7 @@ class PanelPainter:
 
     def scatter(self, layer: Description) -> None:
         count = layer["points"]["shape"][0]
-        size = float(np.interp(math.log10(max(count, 1)), [1.5, 4.5], [4, 1]))
+        size = float(np.interp(math.log10(max(count, 1)), [1.5, 4.5], [3.2, 1]))
         self.stroke(layer, ls="", marker="o", markersize=size, markeredgewidth=0, rasterized=count > 2000)
 
     def markers(self, layer: Description) -> None:
@@ -185,11 +185,11 @@ class PanelPainter:
 
 
 def image_shape(panel: Description) -> float | None:
-    """Height over width, for a panel whose axes share a scale."""
+    """Height over width, for a panel whose axes share a scale. A sliver is stretched until it can be read."""
     for layer in panel["layers"]:
         if "bounds" in layer:
             left, right, bottom, top = panel.get("limits", layer["bounds"])
-            return abs(float(top - bottom) / float(right - left))
+            return min(max(abs(float(top - bottom) / float(right - left)), 1 / 10), 5)
     return None
 
 
@@ -229,7 +229,7 @@ def compose(picture: Description, numbers: Values) -> Figure:
             left = position * WIDTH / len(row) + SIDE_MARGIN + (plot_width(panel, len(row)) - width) / 2
             bottom = top - 0.25 - panel_height
             axes = figure.add_axes((left / WIDTH, bottom / height, width / WIDTH, panel_height / height))
-            PanelPainter(axes, width, numbers).paint(panel)
+            PanelPainter(axes, (width, panel_height), numbers).paint(panel)
         top -= row_height + ROW_MARGIN
     figure.text(0.1 / WIDTH, footer / height, "\n".join(caption), size=6.5, va="top", color="#444444")
     return figure

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "datasets/random.hpp"
 #include "harness/formats/picture.hpp"
 #include "kernels/line_fit/line_fit.hpp"
 
@@ -58,7 +59,9 @@ class LineFigure {
     constexpr std::size_t kMostDots = 10'000;
     const std::size_t dots = std::min(count, kMostDots);
     const auto dot = [&](std::size_t i) {
-      const std::uint8_t* const pixel = pixels + 3 * (i * count / dots);
+      // An even stride could stay in a few columns.
+      const std::size_t chosen = i * count / dots + datasets::RandomField(0, 0).bits(i) % (count / dots);
+      const std::uint8_t* const pixel = pixels + 3 * chosen;
       return plot::Point{static_cast<double>(pixel[0]), static_cast<double>(pixel[channel])};
     };
     return picture_.panel("", "red (0 to 255)", channel == 1 ? "green (0 to 255)" : "blue (0 to 255)")

@@ -153,32 +153,34 @@ class Snn : public Problem {
 
   void draw(const Request& /*request*/, const HostArrays& arrays, Picture& picture) const override {
     picture.columns = 1;
-    draw_raster(1, arrays[spikes_], neurons_, picture);
-    plot::Panel& level2 = draw_raster(2, arrays[level2_spikes_], classes_, picture);
+    draw_raster(1, arrays[spikes_], neurons_, "", picture);
     const Json answer = result(arrays);
-    if (answer["character"].is_null()) return;
-    level2.markers({{answer["step"].get<double>() * shape_.dt, answer["character"].get<double>(),
-                     fmt::format("first: {}", text_in(answer, "label", answer["character"].dump()))}});
+    const Json& winner = answer["character"];
+    const std::string note = winner.is_null() ? ""
+                                              : fmt::format("; the ring is the winner, {}",
+                                                            text_in(answer, "label", winner.dump()));
+    plot::Panel& level2 = draw_raster(2, arrays[level2_spikes_], classes_, note, picture);
+    if (!winner.is_null())
+      level2.markers({{answer["step"].get<double>() * shape_.dt, winner.get<double>(), ""}});
   }
 
  private:
-  /// Of many neurons it takes evenly spaced ones, with every spike of each.
+  /// Of many neurons it takes a sample, with every spike of each.
   plot::Panel& draw_raster(int level, std::span<const SpikeWord> spikes, std::size_t neurons,
-                           Picture& picture) const {
+                           const std::string& note, Picture& picture) const {
     constexpr std::size_t kMostRows = 600;
-    const std::size_t spacing = divide_up(neurons, kMostRows);
-    const std::size_t rows = divide_up(neurons, spacing);
+    const std::vector<int> chosen = sample(neurons, kMostRows);
     std::vector<SpikeWord> shown;
     for (std::size_t first = 0; first < spikes.size(); first += neurons) {
-      for (std::size_t row = 0; row < rows; ++row) shown.push_back(spikes[first + row * spacing]);
+      for (const int neuron : chosen) shown.push_back(spikes[first + neuron]);
     }
     std::vector<plot::Point> dots;
-    for_each_spike(shown, rows, [&](int row, int step) {
-      dots.push_back({step * shape_.dt, static_cast<double>(row * spacing)});
+    for_each_spike(shown, chosen.size(), [&](int row, int step) {
+      dots.push_back({step * shape_.dt, static_cast<double>(chosen[row])});
     });
     const std::string title =
-        fmt::format("Level {}: {} spikes of {} neurons{}", level, count_spikes(spikes), neurons,
-                    spacing > 1 ? fmt::format(", one in {} shown", spacing) : "");
+        fmt::format("Level {}: {} spikes of {} neurons{}{}", level, count_spikes(spikes), neurons,
+                    neurons > kMostRows ? fmt::format(", of which {} are shown", kMostRows) : "", note);
     const auto last = static_cast<double>(neurons - 1);
     const double margin = 0.5 + 0.02 * last;
     return picture.panel(title, "time (ms)", "neuron")
@@ -191,12 +193,17 @@ class Snn : public Problem {
             arrays[level2_voltages_]};
   }
 
-  /// The neurons that are compared with the reference: one from each of so many equal parts.
+  /// The neurons that are compared with the reference.
   [[nodiscard]] std::vector<int> sample() const {
     constexpr std::size_t kMostSampled = 8192;
+    return sample(neurons_, kMostSampled);
+  }
+
+  /// One from each of so many equal parts.
+  [[nodiscard]] std::vector<int> sample(std::size_t neurons, std::size_t most) const {
     const datasets::RandomField field(seed_, 3);
-    std::vector<int> chosen(std::min(neurons_, kMostSampled));
-    const auto start_of = [&](std::size_t part) { return static_cast<int>(part * neurons_ / chosen.size()); };
+    std::vector<int> chosen(std::min(neurons, most));
+    const auto start_of = [&](std::size_t part) { return static_cast<int>(part * neurons / chosen.size()); };
     for (std::size_t i = 0; i < chosen.size(); ++i)
       chosen[i] = field.between(i, start_of(i), start_of(i + 1) - 1);
     return chosen;

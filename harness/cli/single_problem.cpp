@@ -1,5 +1,6 @@
 #include "harness/cli/single_problem.hpp"
 
+#include "harness/measure/executors.hpp"
 #include "harness/measure/requests.hpp"
 
 namespace warpmark::cli {
@@ -34,9 +35,9 @@ const Gpu& ExecutorSource::gpu() {
 
 std::unique_ptr<Executor> ExecutorSource::make(const Variant& variant, const Layout& layout,
                                                const HostArrays& given) {
-  if (!variant.on_gpu) return make_host_executor(layout, given);
-  if (const auto reason = gpu().why_no_room(layout)) throw Unavailable(*reason);
-  return make_transfer_executor(layout, given, Transfer::pageable);
+  if (const auto reason = variant.on_gpu ? gpu().why_no_room(layout) : std::nullopt)
+    throw Unavailable(*reason);
+  return make_executor(variant, layout, given, Transfer::pageable);
 }
 
 }  // namespace warpmark::cli

@@ -88,13 +88,14 @@ class Panel {
 
   Panel(Json heading, std::vector<double>& numbers) : description_(std::move(heading)), numbers_(numbers) {}
 
-  // These four give x and y the same scale.
+  // The first of these sets the axes, with x and y to one scale unless the panel would be a sliver.
   Panel& image(const Raster& raster, const AtCell<double>& value, const ColourScale& scale);
   Panel& rgb(const Raster& raster, const AtCell<Colour>& colour);
   /// One value for each triangle.
   Panel& mesh(std::size_t triangles, const AtIndex<Triangle>& corners, const AtIndex<double>& value,
               const ColourScale& scale);
-  /// An arrow from each cell's centre, along the axes. A key gives their scale in `unit`.
+
+  /// Over an image: an arrow from each cell's centre, along the axes. A key gives their scale in `unit`.
   Panel& arrows(const Raster& raster, const AtCell<Point>& vector, const std::string& unit);
 
   Panel& line(std::size_t count, const AtIndex<Point>& point, const Stroke& stroke = {});

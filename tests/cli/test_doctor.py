@@ -1,3 +1,4 @@
+import os
 import subprocess
 import time
 
@@ -9,9 +10,12 @@ def about_gpu(warnings):
 
 
 def test_more_threads_than_cores_are_warned_of_and_recorded(warpmark):
-    (warning,) = (each for each in warpmark.json("doctor --threads 1000")["warnings"] if "threads" in each)
-    assert "1000 threads" in warning
-    run = warpmark.json("run dijkstra --size small --variant cpu --threads 1000 --rounds 1")["run"]
+    threads = os.cpu_count() + 1
+    (warning,) = (
+        each for each in warpmark.json("doctor --threads", threads)["warnings"] if "threads" in each
+    )
+    assert f"{threads} threads" in warning
+    run = warpmark.json("run dijkstra --size small --variant cpu --rounds 1 --threads", threads)["run"]
     assert warning in run["warnings"]
     assert not any("threads" in each for each in warpmark.json("doctor --threads 1")["warnings"])
 
