@@ -35,6 +35,9 @@ add_library(warpmark_kernels STATIC ${kernel_sources} ${cuda_kernel_sources})
 add_library(warpmark::kernels ALIAS warpmark_kernels)
 target_link_libraries(warpmark_kernels PUBLIC warpmark_runtime PRIVATE Eigen3::Eigen hwy::hwy)
 set_source_files_properties(probes/cuda_link.cu PROPERTIES COMPILE_OPTIONS -Xcompiler=${OpenMP_CXX_FLAGS})
+# The check replays level 2 on the host, and a neuron under sparse, strong input amplifies any other rounding.
+set_source_files_properties(snn/cuda_level2.cu PROPERTIES COMPILE_OPTIONS -fmad=false)
+set_source_files_properties(snn/host_level2.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 # The kernels decide for themselves what runs in parallel.
 target_compile_definitions(warpmark_kernels PRIVATE EIGEN_DONT_PARALLELIZE)
 # These let its roots, minima and maxima be single vector instructions. Its values are all finite.

@@ -71,14 +71,15 @@ const Registration device_memory = add({
     .unit = "GB",
     .variant = "cuda",
     .parameters = {choice("access", "what is done to every byte", {"read", "copy", "l2"}),
-                   amount("bytes", "of each of 16 passes", kMiB, kGiB)},
+                   amount("bytes", "of each of 4 passes", kMiB, 2 * kGiB)},
     .make =
         [](const Request& request) {
-          const Sweep sweep = sweep_of(request, 16);
-          return device_probe(sweep_work(request, sweep, kGiB), [sweep, copies = request.is("access", "copy"),
-                                                                 cached = request.is("access", "l2")] {
-            return (copies ? device_copy : cached ? device_cache_read : device_read)(sweep);
-          });
+          const Sweep sweep = sweep_of(request, 4);
+          return device_probe(
+              sweep_work(request, sweep, 2 * kGiB),
+              [sweep, copies = request.is("access", "copy"), cached = request.is("access", "l2")] {
+                return (copies ? device_copy : cached ? device_cache_read : device_read)(sweep);
+              });
         },
 });
 

@@ -99,7 +99,12 @@ int list(const Options& options) {
     return kExitFine;
   }
 
-  for (const Json& workload : listing["workloads"]) print(workload);
+  Names probes;
+  for (std::size_t i = 0; i < chosen.size(); ++i) {
+    named.empty() && chosen[i]->probe ? probes.push_back(chosen[i]->name) : print(listing["workloads"][i]);
+  }
+  if (!probes.empty())
+    fmt::print("{}", wrap(fmt::format("probes (name one for more): {}", fmt::join(probes, ", "))));
   fmt::print("transfers: {}\n", names_with_marks(listing["transfers"]));
   fmt::print("suites: {}\n", fmt::join(names_of(suites(), &Suite::name), ", "));
   for (const std::string& reason :

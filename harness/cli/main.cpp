@@ -139,8 +139,9 @@ class CommandLine {
     add_list(command, "--transfer", selection.transfers,
              "pageable, pinned, zero-copy, managed, overlapped or system");
     add_cases(command, "Exactly this case, by its full name; may be repeated");
-    command.add_flag("--energy,!--no-energy", options_.measures_energy,
-                     "Measure each GPU case's energy (default: except in quick and nightly, and for --case)");
+    command.add_flag_function(
+        "--energy,!--no-energy", [this](std::int64_t votes) { options_.measures_energy = votes > 0; },
+        "Measure each GPU case's energy (default: except in quick and nightly, and for --case)");
     CLI::Option* search = command.add_flag("--break-even", options_.searches_break_even,
                                            "Also search the size from which the GPU wins");
     add_list(command, "--vary", options_.varied, "Parameters that the search scales (default: the main ones)")

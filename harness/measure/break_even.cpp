@@ -88,13 +88,13 @@ class Search {
   SearchResult run() && {
     if (contenders_.empty() || baselines_.empty()) return {};
     note(line_.usual(), usual_);
-    const std::int64_t smallest = go_down();
-    time_starts(smallest);
+    go_down();
+    time_starts();
     go_up();
     // Each pass halves the logarithm of the gap, from fourfold to 19%.
     for (int pass = 0; pass < 3; ++pass) narrow_gaps();
     for (const Contender& each : contenders_) {
-      if (!each.sizes.empty()) result_.break_even.push_back(describe(each));
+      result_.break_even.push_back(describe(each));
     }
     return std::move(result_);
   }
@@ -137,7 +137,7 @@ class Search {
     auto size = wanted.begin();
     for (const PlannedProblem& problem : planned.problems) {
       note((size++)->first, problem);
-      std::ranges::copy_if(case_records(problem), std::back_inserter(result_.broken), is_broken);
+      keep_broken(problem);
     }
   }
 
@@ -169,39 +169,42 @@ class Search {
     }
   }
 
-  /// Small sizes are cheap, so they all share their rounds. Returns the smallest.
-  std::int64_t go_down() {
+  /// Small sizes are cheap, so they all share their rounds.
+  void go_down() {
     constexpr double kLeastBytes = 1000;
     Wanted wanted;
-    std::int64_t size = line_.usual();
-    for (auto next = line_.step(size, 1 / kStride); next && line_.bytes_at(size) > kLeastBytes;
-         next = line_.step(size, 1 / kStride)) {
+    for (std::int64_t size = line_.usual(); line_.bytes_at(size) > kLeastBytes;) {
+      const std::optional<std::int64_t> next = line_.step(size, 1 / kStride);
+      // What is left of the bytes then hardly depends on the size.
+      if (!next || line_.bytes_at(*next) > 0.75 * line_.bytes_at(size).value_or(0)) break;
       size = *next;
       wanted[size] = ways([](const Contender& /*each*/) { return true; });
     }
     measure(wanted);
-    return size;
   }
 
-  void time_starts(std::int64_t size) {
+  void time_starts() {
     std::map<std::string, double> starts;
     for (Contender& each : contenders_) {
-      if (!starts.contains(each.variant)) {
-        Plan alone = plan({name_at(size) + each.way});
+      if (starts[each.variant] == 0) {
+        Plan alone = plan({name_at(each.sizes.begin()->first) + each.way});
         carry_out(alone);
+        keep_broken(alone.problems.front());
         // `compute` comes first in each process, so it is the task that pays.
         const std::vector<Task>& tasks = alone.problems.front().tasks;
-        starts[each.variant] = std::ranges::all_of(tasks, is_timed) ? start_seconds(tasks[0], tasks[1]) : 0;
+        if (std::ranges::all_of(tasks, is_timed)) starts[each.variant] = start_seconds(tasks[0], tasks[1]);
       }
       each.start_seconds = starts[each.variant];
-      if (each.start_seconds == 0) each.sizes.clear();
     }
+    std::erase_if(contenders_, [](const Contender& each) { return each.start_seconds == 0; });
+  }
+
+  void keep_broken(const PlannedProblem& problem) {
+    std::ranges::copy_if(case_records(problem), std::back_inserter(result_.broken), is_broken);
   }
 
   void go_up() {
-    const auto is_open = [](const Contender& each) {
-      return !each.sizes.empty() && each.limit.empty() && !each.is_settled();
-    };
+    const auto is_open = [](const Contender& each) { return each.limit.empty() && !each.is_settled(); };
     const auto end_with = [&](const char* limit) {
       for (Contender& each : contenders_) {
         if (is_open(each)) each.limit = limit;

@@ -46,7 +46,8 @@ __global__ void __launch_bounds__(kThreads) move_words(Move first, Move second, 
 
 class DeviceRead final : public DeviceTrial {
  public:
-  explicit DeviceRead(const Sweep& sweep) : sweep_(sweep), source_(claim_device_memory(sweep.bytes)) {
+  DeviceRead(const Sweep& sweep, std::size_t launches)
+      : sweep_(sweep), launches_(launches), source_(claim_device_memory(sweep.bytes)) {
     write_on_device<std::uint64_t>(source_, sweep.salt);
   }
 
@@ -54,8 +55,10 @@ class DeviceRead final : public DeviceTrial {
 
   void run() override {
     const auto tiles = static_cast<unsigned>(sweep_.bytes / kTileBytes);
-    sum_tiles<<<blocks_, kThreads, 0, stream()>>>(data_of<ulonglong2>(source_), tiles, tiles * sweep_.passes,
-                                                  counter());
+    for (std::size_t launch = 0; launch < launches_; ++launch) {
+      sum_tiles<<<blocks_, kThreads, 0, stream()>>>(data_of<ulonglong2>(source_), tiles,
+                                                    tiles * sweep_.passes / launches_, counter());
+    }
     finish();
   }
 
@@ -65,6 +68,7 @@ class DeviceRead final : public DeviceTrial {
 
  private:
   Sweep sweep_;
+  std::size_t launches_;
   Buffer source_;
   unsigned blocks_ = gpu::device_attribute(cudaDevAttrMultiProcessorCount) *
                      gpu::device_attribute(cudaDevAttrMaxThreadsPerMultiProcessor) / kThreads;
@@ -176,7 +180,11 @@ void queue_moves(Move first, Move second, std::size_t bytes, cudaStream_t stream
   move_words<<<blocks, kThreads, 0, stream>>>(first, second, bytes / sizeof(std::uint32_t));
 }
 
-TrialPointer device_read(const Sweep& sweep) { return std::make_unique<DeviceRead>(sweep); }
+TrialPointer device_read(const Sweep& sweep) {
+  // In one launch, blocks that are a pass apart would find each other's tiles in L2.
+  return std::make_unique<DeviceRead>(sweep, sweep.passes);
+}
+
 TrialPointer device_copy(const Sweep& sweep) { return std::make_unique<DeviceCopy>(sweep); }
 
 TrialPointer device_cache_read(const Sweep& sweep) {
@@ -184,7 +192,7 @@ TrialPointer device_cache_read(const Sweep& sweep) {
   const auto room =
       std::bit_floor(static_cast<std::size_t>(gpu::device_attribute(cudaDevAttrL2CacheSize)) / 3);
   const std::size_t bytes = std::min(room, std::size_t{1} << std::countr_zero(sweep.bytes));
-  return device_read({bytes, sweep.bytes / bytes * sweep.passes, sweep.salt});
+  return std::make_unique<DeviceRead>(Sweep{bytes, sweep.bytes / bytes * sweep.passes, sweep.salt}, 1);
 }
 
 TrialPointer device_arithmetic(Arithmetic arithmetic, std::uint64_t operations) {

@@ -57,8 +57,11 @@ class LinkTransfer final : public DeviceTrial {
   }
 
   std::uint64_t count_errors() override {
-    return (sends_ ? count_strays_on_device<Word>(sent_.device, salt_) : 0) +
-           count_strays<Word>(fetched_.host.bytes, fetched_salt_);
+    const std::uint64_t errors = sends_ ? count_strays_on_device<Word>(sent_.device, salt_) : 0;
+    // A buffer that the host had read would be in its caches, which slows the next transfer into it.
+    const bool is_mapped = fetches_ && (memory_ == HostMemory::pinned || memory_ == HostMemory::zero_copy);
+    return errors + (is_mapped ? count_strays_on_device<Word>(fetched_.host, fetched_salt_)
+                               : count_strays<Word>(fetched_.host.bytes, fetched_salt_));
   }
 
  private:

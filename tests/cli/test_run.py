@@ -9,6 +9,10 @@ NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 TRANSFERS = ["pageable", "pinned", "zero-copy", "managed", "overlapped", "system"]
 
 
+def is_probe(name):
+    return name.startswith("probe-")
+
+
 def test_quick_suite_verifies_every_variant(warpmark):
     document = warpmark.json("run --suite quick")
     listed = {(w["name"], v["name"]) for w in warpmark.json("list")["workloads"] for v in w["variants"]}
@@ -18,7 +22,7 @@ def test_quick_suite_verifies_every_variant(warpmark):
     for case in document["cases"]:
         assert case["size"] == "small"
         if case["status"] == "skipped":
-            assert case["transfer"] in TRANSFERS or case["variant"] == "opencv"
+            assert case["transfer"] in TRANSFERS or case["variant"] == "opencv" or is_probe(case["workload"])
             assert case["reason"]
             assert case["seconds"]["total"] is None
         else:
@@ -32,7 +36,9 @@ def test_table_fits_and_names_a_winner_for_each_workload(warpmark):
     lines = warpmark("run --rounds 1").stdout.splitlines()
     assert max(map(len, lines)) <= 120
     assert {line.split()[0] for line in lines if "wins end to end" in line} == {
-        workload["name"] + ":" for workload in warpmark.json("list")["workloads"]
+        workload["name"] + ":"
+        for workload in warpmark.json("list")["workloads"]
+        if not is_probe(workload["name"])
     }
 
 

@@ -109,6 +109,13 @@ TEST_P(Agreement, SnnOnManyNeurons) {
   }
 }
 
+/// One neuron's spikes drive level 2 so hard that it amplifies any difference in rounding.
+TEST_P(Agreement, SnnWithOneNeuronForManySteps) {
+  for (const char* model : kModels) {
+    expect_tuned_agreement({"snn", {model, "neurons=1"}}, GetParam());
+  }
+}
+
 TEST_P(Agreement, SnnTinyNetworks) {
   expect_tuned_agreement({"snn", {"neurons=70", "steps=290"}}, GetParam());
   expect_tuned_agreement({"snn", {"model=wilson", "neurons=40", "steps=290", "classes=50"}}, GetParam());
