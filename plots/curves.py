@@ -63,7 +63,7 @@ def describe_break_even(rows: list[Row]) -> str:
         default=None,
     )
     if best is None:
-        return f"{variant} never wins"
+        return f"{variant} wins at no size tried"
     start = "at every size" if best["steady_at_smallest"] else f"from {format_bytes(best['steady_bytes'])}"
     return f"{variant} wins {start}, {best['transfer']}"
 

@@ -9,8 +9,9 @@ import jinja2
 from markupsafe import Markup, escape
 
 from plots import figures, style
+from plots.columns import Table
 from plots.sheet import Row
-from plots.tables import Table, make_tables
+from plots.tables import make_tables
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,8 @@ SECTIONS = (
         "reductions",
         "Reductions",
         "Which reductions work",
-        "`warpmark run reduction --suite full` tries every reduction under every model.",
+        "`warpmark run reduction --size small --transfer pinned --set op=sum,product,min,max,and,or "
+        "--set type=int32,float,double --set level=gang,worker,vector,all` tries each under every model.",
     ),
     Section(
         "history",
@@ -99,7 +101,7 @@ SECTIONS = (
 
 def mark_up(sentence: str) -> Markup:
     """Sets commands as code and ratios in bold. Everything else, and all that is in those, stays text."""
-    parts = re.split(r"`(warpmark [a-zA-Z -]+)`|((?<![\w.=/])\d+(?:\.\d+)?x(?!\w))", sentence)
+    parts = re.split(r"`(warpmark [\w ,=-]+)`|((?<![\w.=/])\d+(?:\.\d+)?x(?!\w))", sentence)
     tags = (Markup("{}"), Markup("<code>{}</code>"), Markup("<b>{}</b>"))
     return Markup().join(tags[at % 3].format(escape(part)) for at, part in enumerate(parts) if part)
 

@@ -1,81 +1,11 @@
-"""The page's tables: which columns each shows, and how a cell reads."""
-
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+"""The page's tables: which columns each shows."""
 
 from plots import units
+from plots.columns import Cell, Column, Table, number, pivot, ranged, rate, text
 from plots.history import sparkline
 from plots.rows import describe_case
-from plots.sheet import Format, Row, group_by
+from plots.sheet import Row
 from plots.style import colour_of
-
-
-@dataclass(frozen=True)
-class Cell:
-    text: str = ""
-    #: What the column sorts by, if not the text.
-    value: float | None = None
-    detail: str = ""
-    note: str = ""
-    colour: str = ""
-    line: str = ""
-
-
-@dataclass(frozen=True)
-class Column:
-    title: str
-    cell: Callable[[Row], Cell]
-    #: `number`, `text`, `name` for long text, or `choice` for one of a few values that can be picked.
-    kind: str = "number"
-
-
-@dataclass
-class Table:
-    name: str
-    section: str
-    title: str
-    columns: list[Column]
-    is_open: bool = True
-    order: Callable[[Row], Any] | None = None
-    rows: list[tuple[str, list[Cell]]] = field(default_factory=list)
-
-    def fill(self, rows: list[Row]) -> "Table":
-        """Drops the columns that would be empty."""
-        rows = sorted(rows, key=self.order) if self.order else rows
-        filled = [(column, [column.cell(row) for row in rows]) for column in self.columns]
-        filled = [
-            (column, cells) for column, cells in filled if any(cell.text or cell.line for cell in cells)
-        ]
-        self.columns = [column for column, _ in filled]
-        self.rows = [
-            (row.get("status", ""), [cells[at] for _, cells in filled]) for at, row in enumerate(rows)
-        ]
-        return self
-
-
-def text(title: str, key: str, kind: str = "text", length: int | None = None) -> Column:
-    return Column(title, lambda row: Cell("" if row.get(key) is None else str(row[key])[:length]), kind)
-
-
-def number(title: str, key: str, form: Format, detail: Callable[[Row], str] = lambda _: "") -> Column:
-    return Column(
-        title, lambda row: Cell() if row[key] is None else Cell(form(row[key]), row[key], detail(row))
-    )
-
-
-def ranged(title: str, key: str, form: Format) -> Column:
-    def interval(row: Row) -> str:
-        low, high = row[f"{key}_low"], row[f"{key}_high"]
-        return f"{form(low)} to {form(high)}" if low and high else ""
-
-    return number(title, key, form, interval)
-
-
-def rate(title: str, key: str, unit: Callable[[Row], str]) -> Column:
-    return Column(
-        title, lambda row: Cell(units.format_rate(row[key], unit(row)), row[key]) if row[key] else Cell()
-    )
 
 
 def crossing(title: str, start: str) -> Column:
@@ -148,20 +78,6 @@ def describe_ceiling(name: str) -> tuple[tuple[int, int], str]:
             list(ROUTES).index(parts[1]),
         ), f"Link {what} {ROUTES[parts[1]]}, {parts[0]}"
     return (5, 0), name
-
-
-def pivot(
-    rows: list[Row], down: str, across: str, cell: Callable[[Row], Cell]
-) -> tuple[list[Column], list[Row]]:
-    """Gives a row for each value of `down`, and a column for each value of `across`."""
-
-    def column(name: str) -> Column:
-        return Column(name, lambda row: cell(row["cells"][name]) if name in row["cells"] else Cell())
-
-    turned = [
-        {down: own[0][down], "cells": {row[across]: row for row in own}} for own in group_by(rows, down)
-    ]
-    return [column(own[0][across]) for own in group_by(rows, across)], turned
 
 
 def ceilings_table(rows: list[Row]) -> Table:
@@ -362,7 +278,7 @@ def make_tables(document: Row) -> list[Table]:
     found: dict[str, list[Row]] = dict(document["tables"])
     if "changes" in found:
         found["changes"] = sorted(found["changes"], key=lambda row: row["started"], reverse=True)
-    machine = [text("machine", "machine", "choice")] if len(document["machines"]) > 1 else []
+    machine = [text("machine", "machine", "choice machine")] if len(document["machines"]) > 1 else []
     pivoted = [
         make(found[name])
         for name, make in (("ceilings", ceilings_table), ("model-lines", lines_table))

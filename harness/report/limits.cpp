@@ -23,7 +23,7 @@ struct Ceiling {
 };
 using Limits = std::map<std::string, Ceiling>;
 
-/// Adds the figure, and gives each curve's peak and the latency of its smallest size as ceilings.
+/// Adds the figure, and gives as ceilings each curve's rate at its largest size and latency at its smallest.
 void add_link(Report& report, const Machine& machine, Limits& limits) {
   std::map<std::string, std::map<double, const Result*>> curves;
   for (const auto& result : machine.results) {
@@ -41,8 +41,8 @@ void add_link(Report& report, const Machine& machine, Limits& limits) {
                           {"bytes", bytes},
                           {"seconds", result->total},
                           {"bytes_per_second", rate_of(*result)}});
-      limits[name] = {std::max(limits[name].rate, rate_of(*result)), "B/s"};
     }
+    limits[name] = {rate_of(*points.rbegin()->second), "B/s"};
     // The time of a larger copy says nothing of latency.
     constexpr double kLargestForLatency = 1024;
     if (const auto& [bytes, result] = *points.begin(); bytes <= kLargestForLatency)
@@ -62,6 +62,7 @@ void find_limits(Report& report, const Machine& machine, const Limits& limits) {
       found.push_back(fmt::format("{} {}",
                                   unit == "1/s"   ? format_seconds(1 / rate)
                                   : unit == "B/s" ? format_bytes(rate) + "/s"
+                                  : rate < 1e12   ? fmt::format("{:.0f} GFLOP/s", rate / 1e9)
                                                   : fmt::format("{:.3g} TFLOP/s", rate / 1e12),
                                   meaning));
     }
@@ -74,8 +75,8 @@ void find_limits(Report& report, const Machine& machine, const Limits& limits) {
             phrases({{"gpu.memory", "from its memory"}, {"gpu.fp32", "in FP32"}, {"gpu.fp64", "in FP64"}})},
         {"The CPU",
          phrases({{"cpu.memory", "from its memory"}, {"cpu.fp32", "in FP32"}, {"cpu.fp64", "in FP64"}})},
-        {"The link to the card", phrases({{"link.pinned.h2d", "from pinned memory"},
-                                          {"link.pageable.h2d", "from pageable memory"}})}}) {
+        {"A large copy to the card", phrases({{"link.pinned.h2d", "from pinned memory"},
+                                              {"link.pageable.h2d", "from pageable memory"}})}}) {
     if (!found.empty()) text += fmt::format("{}{} reaches {}.", text.empty() ? "" : " ", subject, found);
   }
   if (!text.empty()) report.find("ceilings", &machine, text, {{"ceilings", numbers}});
@@ -97,12 +98,21 @@ Json describe_probe(const Result& result) {
           {"seconds", result.total}};
 }
 
+/// One core among several has roofs of its own, and a figure has room for one set.
+const Result* under_roofs(const Problem& problem, Side side) {
+  return problem.fastest(
+      [side](const Result& each) {
+        return each.side == side &&
+               (each.at("threads") != 1 || member(*each.run, "machine", "cpu", "usable_cores") == 1);
+      },
+      "compute");
+}
+
 Json place_on_roofline(const Machine& machine, const Problem& problem, Side side) {
-  const Result* best = problem.fastest(side, "compute");
+  const Result* best = under_roofs(problem, side);
   const Json place =
       best != nullptr ? roofline_of(best->record, member(*best->run, "machine"), machine.ceilings) : Json();
-  // One core has roofs of its own, and a figure has room for one set.
-  if (amount(member(place, "share")) == 0 || text_in(place, "bound").starts_with("core.")) return {};
+  if (amount(member(place, "share")) == 0) return {};
   const auto ceiling = [&](const std::string& name) {
     return machine.ceilings.contains(name) ? known(machine.ceilings.at(name)) : Json();
   };
@@ -120,11 +130,13 @@ void find_shares(Report& report, const Machine& machine, Side side, const Proble
   Names above;
   for (const Problems& shelf : headlines(machine, is_placed)) {
     const Json row = place_on_roofline(machine, *shelf[0], side);
-    const std::string bound = row["bound"] == row["memory"] ? "memory bandwidth" : text_in(row, "bound");
+    const std::string bound = text_in(row, "bound");
+    const std::string roof = row["bound"] == row["memory"]
+                                 ? "memory bandwidth"
+                                 : fmt::format("the {} rate", bound.substr(bound.find('.') + 1));
     const double share = shares.emplace_back(row["share"]);
-    const std::string text =
-        fmt::format("{} ({} of {}{})", shelf[0]->workload, percent(share), bound.substr(bound.find('.') + 1),
-                    member(row, "fits_in_cache") == true ? "; fits in cache" : "");
+    const std::string text = fmt::format("{} ({} of {}{})", shelf[0]->workload, percent(share), roof,
+                                         member(row, "fits_in_cache") == true ? "; fits in cache" : "");
     if (member(row, "above_roof") == true) {
       above.push_back(text);
     } else if (share >= kNear) {
@@ -190,7 +202,7 @@ void add_roofline(Report& report, const Machine& machine) {
     if (choice.problems.empty()) continue;
     Figure figure{side == Side::gpu ? "roofline" : "cpu-roofline", &machine, kRoom, {}, describe(choice)};
     for (const Problem* problem : choice.problems)
-      figure.blocks.emplace_back().add(*problem->fastest(side, "compute"),
+      figure.blocks.emplace_back().add(*under_roofs(*problem, side),
                                        place_on_roofline(machine, *problem, side));
     report.add(figure);
     if (side == Side::gpu || std::ranges::none_of(machine.problems, has_gpu_time))

@@ -101,15 +101,14 @@ void find_models(Report& report, const Machine& machine, const std::map<std::str
   }
   Names sizes;
   for (const auto& [model, lines] : launchers) sizes.push_back(fmt::format("{} {:.0f}", model, lines));
-  std::string text;
   for (const auto& [opening, phrases] :
        {std::pair{"Compute time relative to the same source under CUDA", &against_naive},
         {"Compute time relative to the tuned CUDA kernels", &against_tuned},
         {"Lines of launcher, written once for all workloads", &sizes}}) {
     if (!phrases->empty())
-      text += fmt::format("{}{}: {}.", text.empty() ? "" : " ", opening, listing(*phrases));
+      report.find("models", &machine, fmt::format("{}: {}.", opening, listing(*phrases)),
+                  {{"models", models}});
   }
-  report.find("models", &machine, text, {{"models", models}});
 }
 
 constexpr std::array<const char*, 3> kAxes{"op", "type", "level"};
@@ -223,7 +222,8 @@ void add_reductions(Report& report, const Machine& machine) {
     if (is_reduction(problem) && (problems.empty() || problems[0]->workload == problem.workload))
       problems.push_back(&problem);
   }
-  if (problems.empty()) return;
+  // A single kind of reduction makes no matrix.
+  if (names_of(problems, &Problem::family).size() < 2) return;
   const Cells cells = fill_cells(problems, choose_size(problems));
   if (cells.empty()) return;
   Figure figure{"reductions", &machine, 8};

@@ -87,9 +87,10 @@ std::string method_of(const std::vector<const Result*>& results, const Figure& f
   if (!precisions.empty()) sentences.push_back(fmt::format("Arithmetic: {}", fmt::join(precisions, ", ")));
   if (!processes.empty()) {
     const std::size_t most = *processes.rbegin();
-    sentences.push_back(fmt::format("Medians over {}{} fresh process{} a case",
-                                    processes.size() > 1 ? fmt::format("{} to ", *processes.begin()) : "",
-                                    most, most == 1 ? "" : "es"));
+    sentences.push_back(
+        most == 1 ? "One process a case"
+                  : fmt::format("Medians over {}{} fresh processes a case",
+                                processes.size() > 1 ? fmt::format("{} to ", *processes.begin()) : "", most));
   }
   return join_known(sentences, ". ") + ".";
 }

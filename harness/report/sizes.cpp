@@ -140,12 +140,13 @@ void find_break_even(Report& report, const Machine& machine, const Summaries& pr
     if (least(rows, "steady_bytes") != nullptr) continue;
     const Json* reuses = least(rows, "reuses");
     if (reuses == nullptr) lost.push_back(problem);
-    if (reuses != nullptr) repaid.push_back(fmt::format("{} ({:.0f})", problem, amount((*reuses)["reuses"])));
+    if (reuses != nullptr)
+      repaid.push_back(fmt::format("{} ({})", problem,
+                                   count_of(static_cast<std::size_t>(amount((*reuses)["reuses"])), "use")));
   }
   if (!repaid.empty())
-    find(fmt::format(
-        "These win at no size tried, but repay a copy if the data stays on the card for so many uses: {}.",
-        listing(repaid)));
+    find(fmt::format("Where it wins at no size tried, reusing the data on the card repays the copy: {}.",
+                     listing(repaid)));
   if (!lost.empty()) find(fmt::format("The GPU loses even without copies on {}.", listing(lost)));
   const std::string wins = describe_wins(problems, "first_call");
   find(fmt::format("On a first call, which also pays for setup and the CUDA context, the GPU wins {}.",

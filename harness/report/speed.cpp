@@ -77,16 +77,17 @@ void find_winners(Report& report, const Machine& machine, const std::vector<Prob
   }
   const std::size_t wins = groups["gpu"].size();
   const std::string among = count_of(shelves.size(), "workload");
-  std::string text =
+  const std::string text =
       wins == 0 ? "With the copies paid for, no workload is clearly faster on the GPU than on the CPU."
                 : fmt::format("With the copies paid for, the GPU is faster than the CPU on {} of {}: {}.",
                               wins, among, listing(groups["gpu"]));
+  report.find("speedup", &machine, text, {{"workloads", workloads}});
   for (const auto& [verdict, opening] : {std::pair{"mixed", "It depends on the problem for"},
                                          {"undecided", "Measurement cannot tell them apart on"},
                                          {"cpu", "The GPU is slower on"}}) {
-    if (!groups[verdict].empty()) text += fmt::format(" {} {}.", opening, listing(groups[verdict]));
+    if (!groups[verdict].empty())
+      report.find("speedup", &machine, fmt::format("{} {}.", opening, listing(groups[verdict])));
   }
-  report.find("speedup", &machine, text, {{"workloads", workloads}});
   const double total = geometric_mean(totals);
   const double compute = geometric_mean(computes);
   report.find(
@@ -124,10 +125,14 @@ void find_reservations(Report& report, const Machine& machine, const std::vector
 /// Without a GPU, the question left is what the other cores add.
 void add_threads(Report& report, const Machine& machine) {
   const auto gain = [](const Problem& problem) {
-    const Result* best = problem.fastest(Side::cpu);
-    const Result* alone =
-        problem.fastest([](const Result& each) { return each.side == Side::cpu && each.at("threads") == 1; });
-    return alone != nullptr && best->at("threads") != 1 ? alone->total / best->total : 0;
+    const auto fastest = [&](bool is_alone) {
+      return problem.fastest([&](const Result& each) {
+        return each.side == Side::cpu && (each.at("threads") == 1) == is_alone;
+      });
+    };
+    const Result* alone = fastest(true);
+    const Result* together = fastest(false);
+    return alone != nullptr && together != nullptr ? alone->total / together->total : 0;
   };
   Names gains;
   for (const Problems& shelf :
@@ -137,10 +142,9 @@ void add_threads(Report& report, const Machine& machine) {
     gains.push_back(fmt::format("{} ({})", shelf[0]->workload, range_of(ratios)));
   }
   std::string text = "No GPU case has a time, so there are no speedups.";
-  if (!gains.empty()) text += fmt::format(" More threads beat one on {}.", listing(gains));
-  if (!headlines(machine, [](const Problem& problem) {
-         return problem.fastest(Side::cpu) != nullptr;
-       }).empty())
+  if (!gains.empty()) text += fmt::format(" Speed of several threads over one: {}.", listing(gains));
+  if (std::ranges::any_of(machine.problems,
+                          [](const Problem& each) { return each.fastest(Side::cpu) != nullptr; }))
     report.find("speedup", &machine, text);
 }
 

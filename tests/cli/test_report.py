@@ -199,7 +199,7 @@ def test_three_runs_make_one_report_even_if_the_probe_came_last(warpmark):
     )
     assert "broken under openacc (3 wrong of 21)" in sentences(document)
     assert "from these sizes on: hydro (16.4 kB)" in sentences(document)
-    assert "for so many uses: triad (3)" in sentences(document)
+    assert "repays the copy: triad (3 uses)" in sentences(document)
     latency = next(
         row for row in document["tables"]["ceilings"] if row["ceiling"] == "link.pinned.h2d.latency"
     )

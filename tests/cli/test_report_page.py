@@ -7,18 +7,10 @@ import shutil
 from xml.etree import ElementTree
 
 import pytest
+import simulated
 from conftest import BIN, Program
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from simulated import (
-    make_case,
-    make_run,
-    nights,
-    probe_cases,
-    reduction_cases,
-    searches,
-    store,
-    workload_cases,
-)
+from simulated import make_case, make_run, store
 from test_report import pair, report
 
 ODD_NAME = r"<script>alert(1)</script> $\bad{$ &amp;"
@@ -48,13 +40,17 @@ def one_case():
 
 def a_loaner_and_its_rival():
     cases = (
-        workload_cases(["triad", "snn", "sssp"])
-        + probe_cases()
-        + reduction_cases(["or"], ["cuda", "omp-target"])
+        simulated.workload_cases(["triad", "snn", "sssp"])
+        + simulated.probe_cases()
+        + simulated.reduction_cases(["or"], ["cuda", "omp-target"])
     )
-    history = nights(workload_cases(["motion"], ["medium"]), 30)
-    rival = make_run(workload_cases(["triad"], ["small"], speed=2), "rival", 41)
-    return [*history, make_run(cases, night=40, suite="full", break_even=searches(["triad", "snn"])), rival]
+    history = simulated.nights(simulated.workload_cases(["motion"], ["medium"]), 30)
+    rival = make_run(simulated.workload_cases(["triad"], ["small"], speed=2), "rival", 41)
+    return [
+        *history,
+        make_run(cases, night=40, suite="full", break_even=simulated.searches(["triad", "snn"])),
+        rival,
+    ]
 
 
 def five_hundred_long_names():
@@ -65,7 +61,7 @@ def five_hundred_long_names():
         cases += pair(
             f"{'WIDE_' * 12}{number % 5}", 1, 10.0 ** (number % 9 - 2), 1e-3, params=params, work=work
         )
-    return [make_run(cases + probe_cases()[:2], "a machine with a long name " * 5)]
+    return [make_run(cases + simulated.probe_cases()[:2], "a machine with a long name " * 5)]
 
 
 @pytest.mark.parametrize("runs", [one_case, a_loaner_and_its_rival, five_hundred_long_names])
