@@ -1,5 +1,6 @@
 #include "harness/registry.hpp"
 
+#include "harness/measure/executors.hpp"
 #include "harness/names.hpp"
 
 namespace warpmark {
@@ -12,9 +13,12 @@ std::vector<Workload>& registered() {
 
 /// A workload's own variant of the same name stands.
 void add_portable_variants(Workload& workload) {
-  const std::string name = "cuda-naive";
-  if (std::ranges::count(workload.variants, name, &Variant::name) == 0)
-    workload.variants.push_back({name, true, workload.portable});
+  for (const ProgrammingModel model : kProgrammingModels) {
+    Variant variant = model_variant(model, workload.portable);
+    if (model == ProgrammingModel::cuda) variant.name = "cuda-naive";
+    if (std::ranges::count(workload.variants, variant.name, &Variant::name) == 0)
+      workload.variants.push_back(std::move(variant));
+  }
 }
 
 }  // namespace

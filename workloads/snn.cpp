@@ -5,6 +5,7 @@
 #include "datasets/npy.hpp"
 #include "datasets/random.hpp"
 #include "harness/formats/picture.hpp"
+#include "kernels/snn/staged.hpp"
 #include "kernels/snn/verify.hpp"
 #include "workloads/snn_input.hpp"
 
@@ -56,12 +57,18 @@ class Snn : public Problem {
     network.gains = arrays[gains_].data();
     return network;
   }
-  Level1 level1(Context& context) const { return {context[spikes_].data(), context[voltages_].data()}; }
-  Level2 level2(Context& context) const {
-    return {context[level2_input_].data(), context[level2_spikes_].data(), context[level2_voltages_].data()};
-  }
+  Level1 level1(Context& context) const { return results().level1(context); }
+  Level2 level2(Context& context) const { return results().level2(context); }
   float* states(Context& context) const { return context[states_].data(); }
   std::int32_t* sums(Context& context) const { return context[sums_].data(); }
+
+  void run_reference(Context& context) const {
+    if (context.is_watched()) return staged_reference(network(context), results(), exact_states_, context);
+    reference(network(context), level1(context), level2(context));
+  }
+  void run_portable(Context& context) const {
+    portable(network(context), results(), states_, partial_sums_, context);
+  }
 
   /// The device takes a step of level 1, its spikes cross over, and the host takes that step of level 2.
   void round_trip(auto& context) const {
@@ -188,6 +195,10 @@ class Snn : public Problem {
         .limits({0, 1.01 * shape_.steps * shape_.dt, -margin, last + margin});
   }
 
+  [[nodiscard]] Results results() const {
+    return {spikes_, voltages_, level2_input_, level2_spikes_, level2_voltages_};
+  }
+
   [[nodiscard]] Activity activity(const HostArrays& arrays) const {
     return {arrays[spikes_], arrays[voltages_], arrays[level2_input_], arrays[level2_spikes_],
             arrays[level2_voltages_]};
@@ -277,7 +288,10 @@ class Snn : public Problem {
   Array<Level2Voltages> level2_voltages_ = layout.output<Level2Voltages>("level2_voltages", classes_);
   /// Only `cuda-roundtrip` uses it. It is an output so that it has a host side.
   Array<std::uint32_t> fired_ = layout.output<std::uint32_t>("fired", divide_up<std::size_t>(neurons_, 32));
-  Array<float> states_ = layout.device_scratch<float>("states", kMostVariables* neurons_);
+  Array<float> states_ = layout.scratch<float>("states", kMostVariables* neurons_);
+  Array<double> exact_states_ = layout.host_scratch<double>("exact_states", kMostVariables* neurons_);
+  Array<std::int32_t> partial_sums_ =
+      layout.scratch<std::int32_t>("partial_sums", partial_sums_length(shape_));
   Array<std::int32_t> sums_ = layout.device_scratch<std::int32_t>("sums", sums_length(shape_));
 };
 
@@ -345,10 +359,7 @@ const Registration registration({
           .help = "what --output holds; by default spikes",
           .choices = {"spikes", "level2-input", "voltages"}}},
     .make = make_problem<Snn>,
-    .variants = {cpu_variant<Snn>("reference",
-                                  [](const Snn& p, Context& c) {
-                                    reference(p.network(c), p.level1(c), p.level2(c));
-                                  }),
+    .variants = {cpu_variant<Snn>("reference", [](const Snn& p, Context& c) { p.run_reference(c); }),
                  cpu_variant<Snn>("cpu", [](const Snn& p,
                                             Context& c) { cpu(p.network(c), p.level1(c), p.level2(c)); }),
                  gpu_variant<Snn>("cuda",
@@ -361,6 +372,7 @@ const Registration registration({
                                                c.stream());
                                   }),
                  gpu_variant<Snn>("cuda-roundtrip", [](const auto& p, Context& c) { p.round_trip(c); })},
+    .portable = computation<Snn>([](const Snn& p, Context& c) { p.run_portable(c); }),
     .reads = "an image of one character: Netpbm, PNG, JPEG or .npy",
     .writes = "CSV or .npy: level, neuron and step of each spike",
     .draws = "a spike raster of each level",

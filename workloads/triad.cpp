@@ -30,7 +30,10 @@ struct Triad : Problem {
     return {{"sum", std::accumulate(arrays[a].begin(), arrays[a].end(), 0.0)}};
   }
 
-  triad::Operands on(Context& context) const { return {context[a], context[b], context[c], 0.3F}; }
+  void run(Context& context, auto kernel, auto&&... where) const {
+    kernel({context[a], context[b], context[c], 0.3F}, where...);
+    context.reached(1, "triad", {{"a", a}});
+  }
 };
 
 const Registration registration({
@@ -42,12 +45,10 @@ const Registration registration({
     .parameters =
         {{.name = "n", .help = "elements", .sizes = {1 << 16, 1 << 24, 1 << 28}, .most = 1LL << 56}},
     .make = make_problem<Triad>,
-    .variants = {cpu_variant<Triad>("reference",
-                                    [](const Triad& p, Context& c) { triad::reference(p.on(c)); }),
-                 cpu_variant<Triad>("cpu", [](const Triad& p, Context& c) { triad::cpu(p.on(c)); }),
-                 gpu_variant<Triad>("cuda",
-                                    [](const Triad& p, Context& c) { triad::cuda(p.on(c), c.stream()); })},
-    .portable = computation<Triad>([](const Triad& p, Context& c) { triad::portable(p.on(c), c.loops()); }),
+    .variants = {cpu_variant<Triad>("reference", [](auto& p, auto& c) { p.run(c, triad::reference); }),
+                 cpu_variant<Triad>("cpu", [](auto& p, auto& c) { p.run(c, triad::cpu); }),
+                 gpu_variant<Triad>("cuda", [](auto& p, auto& c) { p.run(c, triad::cuda, c.stream()); })},
+    .portable = computation<Triad>([](auto& p, auto& c) { p.run(c, triad::portable, c.loops()); }),
 });
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "harness/analysis/statistics.hpp"
+#include "harness/measure/executors.hpp"
 
 namespace warpmark {
 namespace {
@@ -25,6 +26,12 @@ double typical_of(const Task& task, auto&& figure) { return median(per_process(t
 Json interval_of(const Task& task) {
   const std::optional<Interval> interval = process_interval(task.medians());
   return interval ? Json::array({interval->low, interval->high}) : Json();
+}
+
+/// Null if nothing ran.
+Json device_of(const Task& task) {
+  if (task.processes.empty() || task.processes.front().device.empty()) return nullptr;
+  return describe_processor({task.processes.front().on_gpu, task.processes.front().device});
 }
 
 Json nulls(std::initializer_list<const char*> keys) {
@@ -119,6 +126,10 @@ class Recorder {
             {"variant", total.variant->name},
             {"transfer", total.transfer ? Json(name_of(*total.transfer)) : Json()},
             {"threads", total.variant->on_gpu ? Json() : Json(total.threads)},
+            {"model", total.variant->on_gpu ? Json(name_of(total.variant->model)) : Json()},
+            {"device",
+             device_of(total.status == Status::wrong && total.processes.empty() ? planned_.tasks[each.compute]
+                                                                                : total)},
             {"params", planned_.request.params},
             {"problem", planned_.name},
             {"size", or_null(planned_.size)},

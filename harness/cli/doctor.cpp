@@ -6,6 +6,7 @@
 #include "harness/measure/warnings.hpp"
 #include "harness/registry.hpp"
 #include "kernels/runtime/built_with.hpp"
+#include "kernels/runtime/models.hpp"
 
 namespace warpmark::cli {
 namespace {
@@ -21,6 +22,15 @@ Json describe_gpu(const Gpu& gpu) {
                  fmt::format("{}, compute capability {}, {} free, driver {} for CUDA {}", card.name,
                              card.compute_capability, format_bytes(static_cast<double>(card.free_bytes)),
                              card.driver, card.cuda_driver));
+}
+
+Json examine_model(ProgrammingModel model, const Gpu& gpu) {
+  const std::optional<std::string> lack = why_not_installed(model, gpu.info.has_value());
+  if (lack) return finding(name_of(model), false, *lack);
+  if (gpu.info) return finding(name_of(model), true, "installed");
+  return finding(
+      name_of(model), !needs_card(model),
+      needs_card(model) ? "installed, but it needs a GPU" : "installed; cases that run on a CPU are marked");
 }
 
 Json examine_plots() {
@@ -44,6 +54,9 @@ int doctor(const Options& options) {
                                      kBuiltWithCuda ? std::string(stamp.cuda_compiler)
                                                     : "put CUDA 12 or 13's nvcc on PATH and build again"),
                              describe_gpu(gpu), examine_plots()});
+  for (const ProgrammingModel model : kProgrammingModels) {
+    if (model != ProgrammingModel::cuda) checks.push_back(examine_model(model, gpu));
+  }
   for (const Workload& workload : workloads()) {
     for (const Dependency& dependency : workload.dependencies) {
       const std::optional<std::string> reason = dependency.why_missing();

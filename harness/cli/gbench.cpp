@@ -6,6 +6,7 @@
 #include "harness/build_stamp.hpp"
 #include "harness/cli/commands.hpp"
 #include "harness/formats/foreign_json.hpp"
+#include "harness/measure/executors.hpp"
 #include "harness/measure/sampler.hpp"
 
 namespace warpmark::cli {
@@ -49,6 +50,7 @@ class Benchmarks {
     if (timed_task_ != &task) prepare(planned, task);
     for ([[maybe_unused]] const auto iteration : state) state.SetIterationTime(sampler_->run_once().seconds);
     if (!sampler_->check()) throw std::runtime_error("wrong: " + sampler_->fault());
+    if (const std::string name = honest_name(*task.variant); name != task.variant->name) state.SetLabel(name);
     const Work work = planned.problem->work();
     state.SetBytesProcessed(static_cast<std::int64_t>(work.bytes) * state.iterations());
     state.counters[planned.workload->unit] = {work.units, benchmark::Counter::kIsIterationInvariantRate};

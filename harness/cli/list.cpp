@@ -2,6 +2,7 @@
 
 #include "harness/cli/commands.hpp"
 #include "harness/formats/wrap.hpp"
+#include "harness/measure/executors.hpp"
 #include "harness/registry.hpp"
 
 namespace warpmark::cli {
@@ -38,7 +39,7 @@ Json describe(const Workload& workload, const Gpu& gpu) {
              {"plot", text_or_null(workload.draws)}};
   for (const Variant& variant : workload.variants) {
     entry["variants"].push_back(
-        availability(variant.name, variant.on_gpu ? gpu.why_not(Transfer::pinned) : std::nullopt));
+        availability(variant.name, variant.on_gpu ? why_not_run(variant.model, gpu) : std::nullopt));
   }
   for (const Parameter& parameter : workload.parameters) entry["parameters"].push_back(describe(parameter));
   return entry;
@@ -94,6 +95,8 @@ int list(const Options& options) {
   for (std::size_t i = 0; i < kTransferNames.size(); ++i) {
     listing["transfers"].push_back(availability(kTransferNames[i], gpu.why_not(static_cast<Transfer>(i))));
   }
+  for (const ProgrammingModel model : kProgrammingModels)
+    listing["models"].push_back(availability(name_of(model), why_not_run(model, gpu)));
   if (options.json) {
     print_json(listing);
     return kExitFine;
@@ -106,9 +109,12 @@ int list(const Options& options) {
   if (!probes.empty())
     fmt::print("{}", wrap(fmt::format("probes (name one for more): {}", fmt::join(probes, ", "))));
   fmt::print("transfers: {}\n", names_with_marks(listing["transfers"]));
+  fmt::print("models: {}\n", names_with_marks(listing["models"]));
   fmt::print("suites: {}\n", fmt::join(names_of(suites(), &Suite::name), ", "));
+  Json marked = listing["transfers"];
+  marked.insert(marked.end(), listing["models"].begin(), listing["models"].end());
   for (const std::string& reason :
-       names_of(listing["transfers"], [](const Json& each) { return plain_text(each["reason"]); })) {
+       names_of(marked, [](const Json& each) { return plain_text(each["reason"]); })) {
     if (reason != "null") fmt::print("{}", wrap("* cannot run here: " + reason));
   }
   return kExitFine;

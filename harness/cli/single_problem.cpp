@@ -35,8 +35,10 @@ const Gpu& ExecutorSource::gpu() {
 
 std::unique_ptr<Executor> ExecutorSource::make(const Variant& variant, const Layout& layout,
                                                const HostArrays& given) {
-  if (const auto reason = variant.on_gpu ? gpu().why_no_room(layout) : std::nullopt)
-    throw Unavailable(*reason);
+  if (variant.on_gpu) {
+    if (const auto reason = why_not_run(variant.model, gpu(), layout)) throw Unavailable(*reason);
+    select_device_for(variant.model, device_);
+  }
   return make_executor(variant, layout, given, Transfer::pageable);
 }
 

@@ -6,6 +6,7 @@
 #include "harness/cli/single_problem.hpp"
 #include "harness/formats/trace_file.hpp"
 #include "harness/formats/wrap.hpp"
+#include "harness/measure/executors.hpp"
 #include "harness/measure/requests.hpp"
 #include "harness/registry.hpp"
 
@@ -138,7 +139,7 @@ int solve(const Options& options) {
                           : solve_whole(workload, request, solver, output.get(), picture);
   if (output) traced("write", [&] { output->commit(); });
   const std::string heading =
-      fmt::format("{} by {}", problem_name(workload, request, ""), solver.variant().name);
+      fmt::format("{} by {}", problem_name(workload, request, ""), honest_name(solver.variant()));
   if (figure) {
     const TraceRange range("plot");
     figure->draw(request.input ? fmt::format("{}, from {}", heading,
@@ -156,6 +157,7 @@ int solve(const Options& options) {
   if (options.json) {
     print_json({{"workload", workload.name},
                 {"variant", solver.variant().name},
+                {"device", describe_processor(processor_of(solver.variant()))},
                 {"params", request.params},
                 {"result", result}});
     return kExitFine;

@@ -24,8 +24,13 @@ std::string cell(const Json& value, auto&& format) {
 
 std::string format_percent(double fraction) { return fmt::format("{:.1f}%", 100 * fraction); }
 
+/// Such a case is neither a GPU result nor a baseline.
+bool is_device_variant_on_cpu(const Json& each) {
+  return !member(each, "model").is_null() && member(each, "device", "kind") == "cpu";
+}
+
 std::string label_of(const Json& each) {
-  const std::string variant = each["variant"];
+  const std::string variant = plain_text(each["variant"]) + (is_device_variant_on_cpu(each) ? " (CPU)" : "");
   if (!each["transfer"].is_null()) return variant + " " + plain_text(each["transfer"]);
   return fmt::format("{} {} thread{}", variant, each["threads"].dump(), each["threads"] == 1 ? "" : "s");
 }
@@ -76,7 +81,8 @@ std::string verdict(Cases cases) {
   const auto fastest = [&](bool on_gpu) {
     const Json* best = nullptr;
     for (const Json& each : cases) {
-      if (each["status"] != "ok" || each["transfer"].is_null() == on_gpu) continue;
+      if (each["status"] != "ok" || each["transfer"].is_null() == on_gpu || is_device_variant_on_cpu(each))
+        continue;
       if (best == nullptr || each["seconds"]["total"] < (*best)["seconds"]["total"]) best = &each;
     }
     return best;
@@ -180,6 +186,9 @@ std::string footer(const RunRecord& record) {
     text += " * The GPU was throttled during some samples.";
   }
   if (std::ranges::any_of(record.cases, is_contended)) text += " ! Another process was using the GPU.";
+  if (const auto stand_in = std::ranges::find_if(record.cases, is_device_variant_on_cpu);
+      stand_in != record.cases.end())
+    text += fmt::format(" (CPU) ran on {}, not on a GPU.", plain_text((*stand_in)["device"]["name"]));
   text = wrap(text, 0);
   for (const Json& warning : record.run["warnings"]) text += wrap("Warning: " + plain_text(warning));
   return text;

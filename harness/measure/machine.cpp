@@ -8,6 +8,7 @@
 #include "harness/digest.hpp"
 #include "harness/formats/units.hpp"
 #include "harness/measure/host.hpp"
+#include "kernels/runtime/models.hpp"
 
 namespace warpmark {
 
@@ -65,6 +66,7 @@ Json describe_software() {
           {"build_type", build_stamp().build_type},
           {"compiler", build_stamp().compiler},
           {"cuda_compiler", text_or_null(build_stamp().cuda_compiler)},
+          {"model_lines", Json::parse(model_lines())},
           {"os", fmt::format("{} {} {}", system.sysname, system.release, system.machine)}};
 }
 

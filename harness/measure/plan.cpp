@@ -3,6 +3,7 @@
 #include "harness/analysis/statistics.hpp"
 #include "harness/digest.hpp"
 #include "harness/formats/units.hpp"
+#include "harness/measure/executors.hpp"
 #include "harness/measure/requests.hpp"
 #include "harness/registry.hpp"
 
@@ -251,8 +252,10 @@ class Planner {
     for (Task& task : planned.tasks) {
       if (!task.variant->on_gpu) continue;
       if (plan_.gpu.info) reject_size(planned, no_room);
-      skip(task, no_room);
-      if (task.transfer) skip(task, why_not(*task.transfer, layout));
+      skip(task, why_not_run(task.variant->model, plan_.gpu, layout));
+      if (!task.transfer) continue;
+      skip(task, why_model_cannot(task.variant->model, *task.transfer));
+      skip(task, why_not(*task.transfer, layout));
     }
     // A `compute` that no remaining case needs is not measured.
     for (const Case& each : planned.cases) {
@@ -265,7 +268,7 @@ class Planner {
   }
 
   [[nodiscard]] std::optional<std::string> why_not(Transfer transfer, const Layout& layout) const {
-    if (auto reason = plan_.gpu.why_not(transfer)) return reason;
+    if (auto reason = plan_.gpu.why_not(transfer); reason && plan_.gpu.info) return reason;
     if (transfer == Transfer::overlapped && layout.items() == 0)
       return "this work cannot be split into chunks";
     // Paging on a nearly full card thrashes, and can hang it.

@@ -4,6 +4,7 @@
 
 #include "harness/analysis/statistics.hpp"
 #include "harness/measure/energy.hpp"
+#include "harness/measure/executors.hpp"
 #include "harness/measure/host.hpp"
 #include "harness/measure/stopping_rules.hpp"
 #include "harness/registry.hpp"
@@ -51,7 +52,7 @@ Sampler::Sampler(const Problem& problem, const Variant& variant, const HostArray
                  const HostArrays& expected, const Sampling& sampling)
     : problem_(problem),
       variant_(variant),
-      on_gpu_(variant.on_gpu),
+      on_gpu_(is_selected_card(processor_of(variant))),
       body_([&problem, &variant](Context& context) { variant.run(problem, context); }),
       expected_(expected),
       sampling_(sampling),
@@ -59,10 +60,12 @@ Sampler::Sampler(const Problem& problem, const Variant& variant, const HostArray
   const TraceRange range("setup");
   const Layout& layout = problem.layout;
   omp_set_num_threads(helper_threads_);
-  input_ = on_gpu_ ? given : private_copy(layout, given);
-  executor_ = !on_gpu_ || variant.before ? make_host_executor(layout, input_)
-              : sampling.transfer        ? make_transfer_executor(layout, input_, *sampling.transfer)
-                                         : make_compute_executor(layout, input_);
+  input_ = variant.on_gpu ? given : private_copy(layout, given);
+  executor_ = variant.before ? make_host_executor(layout, input_)
+                             : make_executor(variant, layout, input_, sampling.transfer);
+  const Processor processor = processor_of(variant);
+  found_.device = processor.name;
+  found_.on_gpu = processor.is_gpu;
 }
 
 bool Sampler::prepare() {

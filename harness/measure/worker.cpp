@@ -12,6 +12,7 @@
 #include "harness/measure/tracing.hpp"
 #include "harness/measure/warnings.hpp"
 #include "harness/registry.hpp"
+#include "kernels/runtime/models.hpp"
 
 namespace warpmark {
 namespace {
@@ -74,7 +75,7 @@ Json serve_measurement(const Json& request) {
   const MappedProblem mapped(request, false);
   const Variant& variant = find_variant(mapped.workload, plain_text(request.at("variant")));
   const Stopwatch starting;
-  if (variant.on_gpu) select_device(request.at("device"));
+  if (variant.on_gpu) select_device_for(variant.model, request.at("device"));
   const double context_seconds = starting.seconds();
   const Json& transfer = request.at("transfer");
   const TraceRange range(text_in(request, "title"));

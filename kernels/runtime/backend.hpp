@@ -1,10 +1,12 @@
 // What the executors need of a device. CUDA's serves OpenACC and OpenMP target too; OpenCL has its own.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "kernels/runtime/executor.hpp"
@@ -33,10 +35,11 @@ class Queue : public Interface {
   virtual Stream stream() { return nullptr; }
 
   /// Holds later work back until the gate opens, which keeps launch latency out of the time between marks.
-  virtual void close_gate() = 0;
-  virtual void open_gate() = 0;
+  virtual void close_gate() {}
+  virtual void open_gate() {}
+  [[nodiscard]] virtual bool has_gate() const { return false; }
   /// Whether the last gate gave way before it was opened. Valid once the queue has passed it.
-  [[nodiscard]] virtual bool gate_expired() const = 0;
+  [[nodiscard]] virtual bool gate_expired() const { return false; }
 };
 
 /// A place in a queue of the same backend.
@@ -65,20 +68,30 @@ class Launcher : public Loops {
 class Backend : public Interface {
  public:
   [[nodiscard]] virtual Processor processor() const = 0;
-  /// How much must be written to push everything else out of the device's caches.
-  [[nodiscard]] virtual std::size_t cache_bytes() const = 0;
+  /// Memory that, when written, pushes everything else out of the device's caches.
+  virtual Buffer cache_filler() = 0;
   virtual Buffer allocate(Memory memory, std::size_t bytes) = 0;
   virtual std::unique_ptr<Queue> make_queue() = 0;
+  /// One that loops can be launched in. Two of them may be the same underneath.
+  virtual std::unique_ptr<Queue> make_work_queue() { return make_queue(); }
   virtual std::unique_ptr<Mark> make_mark(bool timed) = 0;
-  virtual std::unique_ptr<Launcher> make_launcher(ProgrammingModel model, QueueSource queue) = 0;
+  virtual std::unique_ptr<Launcher> make_launcher(QueueSource queue) = 0;
   /// Throws if work that was queued behind the executor's back could not start.
   virtual void check_launches() {}
   /// Waits for every queue, and for the streams that a variant made for itself.
   virtual void wait_for_device() = 0;
 };
 
+struct CardIdentity {
+  std::array<std::uint8_t, 16> uuid{};
+  std::size_t l2_bytes = 0;
+};
+
+/// Empty unless `select_device` has succeeded.
+std::optional<CardIdentity> selected_card();
+
 /// On the selected card.
-Backend& cuda_backend();
+Backend& cuda_backend(ProgrammingModel model);
 Backend& backend_of(ProgrammingModel model);
 
 }  // namespace warpmark

@@ -30,6 +30,7 @@ class ComputeExecutor final : public DeviceExecutor {
   /// timer sees everything, but includes about 10 µs of launch and wait. The first is kept if it agrees with
   /// the second to within that latency.
   void calibrate(const Body& body) override {
+    if (!queue_->has_gate()) return;
     constexpr double kShortestKernel = 0.5e-6;
     constexpr double kLatencyPerSegment = 40e-6;
     constexpr double kNoise = 1.1;
@@ -40,7 +41,10 @@ class ComputeExecutor final : public DeviceExecutor {
              device_wide < gated * kNoise + kLatencyPerSegment * static_cast<double>(segments_);
   }
 
-  [[nodiscard]] std::string timer() const override { return gated_ ? "gated events" : "device-wide events"; }
+  [[nodiscard]] std::string timer() const override {
+    if (!queue_->has_gate()) return "queue events";
+    return gated_ ? "gated events" : "device-wide events";
+  }
 
   const HostArrays& results() override {
     for (std::size_t i = 0; i < arrays_.size(); ++i) {
@@ -143,14 +147,15 @@ class ComputeExecutor final : public DeviceExecutor {
     may_have_work_ = true;
   }
 
-  std::unique_ptr<Queue> queue_ = backend_.make_queue();
+  std::unique_ptr<Queue> queue_ = backend_.make_work_queue();
   std::unique_ptr<Mark> start_ = backend_.make_mark(true);
   std::unique_ptr<Mark> stop_ = backend_.make_mark(true);
   Stopwatch stage_clock_;
   Timing timing_;
   std::size_t segments_ = 0;
   std::size_t expiries_ = 0;
-  bool gated_ = false;
+  /// A queue without a gate is open only to loops, so its events see all the work.
+  bool gated_ = !queue_->has_gate();
   bool on_trial_ = false;
   bool has_given_stream_ = false;
   /// False in the gap between `to_host` and the stage that reads it, where an empty segment would only add

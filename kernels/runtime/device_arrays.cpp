@@ -22,7 +22,7 @@ DeviceArrays::DeviceArrays(Backend& backend, const Layout& layout, const HostArr
       device_(layout.arrays().size()),
       used_on_device_(layout.arrays().size()),
       uploaded_(layout.arrays().size()),
-      cache_filler_(backend.allocate(Memory::device, backend.cache_bytes())) {
+      cache_filler_(backend.cache_filler()) {
   const Stopwatch setup;
   for (std::size_t i = 0; i < size(); ++i) place(i);
   queue_->wait();

@@ -18,7 +18,7 @@ class DeviceExecutor : public Executor {
   Loops& loops() final {
     if (!launcher_) {
       const Stopwatch making;
-      launcher_ = backend_.make_launcher(model_, [this]() -> Queue& { return queue_for_work(); });
+      launcher_ = backend_.make_launcher([this]() -> Queue& { return queue_for_work(); });
       setup_seconds_ += making.seconds();
     }
     return *launcher_;
@@ -27,7 +27,7 @@ class DeviceExecutor : public Executor {
  protected:
   DeviceExecutor(const Layout& layout, const HostArrays& given, std::optional<Transfer> transfer,
                  ProgrammingModel model)
-      : backend_(backend_of(model)), arrays_(backend_, layout, given, transfer), model_(model) {
+      : backend_(backend_of(model)), arrays_(backend_, layout, given, transfer) {
     setup_seconds_ = arrays_.take_setup_seconds();
   }
 
@@ -46,7 +46,6 @@ class DeviceExecutor : public Executor {
   DeviceArrays arrays_;
 
  private:
-  ProgrammingModel model_;
   std::unique_ptr<Launcher> launcher_;
 };
 

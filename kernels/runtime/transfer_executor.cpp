@@ -148,7 +148,8 @@ class TransferExecutor final : public DeviceExecutor {
   Chunk chunk_;
   std::unique_ptr<Queue> upload_queue_ = backend_.make_queue();
   std::unique_ptr<Queue> download_queue_ = backend_.make_queue();
-  std::array<std::unique_ptr<Queue>, 2> compute_queues_{backend_.make_queue(), backend_.make_queue()};
+  std::array<std::unique_ptr<Queue>, 2> compute_queues_{backend_.make_work_queue(),
+                                                        backend_.make_work_queue()};
   Queue* queue_ = compute_queues_[0].get();
   std::unique_ptr<Mark> handover_ = backend_.make_mark(false);
   CopyMeter h2d_{backend_, Direction::to_device};

@@ -24,6 +24,8 @@ bool is_device_contended() { return false; }
 void start_device_trace() { refuse(); }
 std::vector<TraceEvent> take_device_events() { return {}; }
 
-Backend& cuda_backend() { refuse(); }
+std::optional<CardIdentity> selected_card() { return std::nullopt; }
+
+Backend& cuda_backend(ProgrammingModel /*model*/) { refuse(); }
 
 }  // namespace warpmark

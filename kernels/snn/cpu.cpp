@@ -33,7 +33,7 @@ constexpr int kLanes = hn::MaxLanes(Floats());
 
 /// The number that the neurons' equations use.
 struct Pack {
-  /// Not forced inline, since the neurons' implicit constructors are compiled for no particular target.
+  Pack() = default;
   Pack(double number) : lanes(hn::Set(Floats(), static_cast<float>(number))) {}
   HWY_INLINE Pack(hn::Vec<Floats> vector) : lanes(vector) {}
   hn::Vec<Floats> lanes;
@@ -63,7 +63,7 @@ HWY_INLINE Pack decay(Pack x, double scale) {
   return two_to_whole * (1 + f * (0.693146978 + higher_terms));
 }
 
-#include "kernels/snn/equations-inl.hpp"
+#include "kernels/snn/neuron-inl.hpp"
 
 /// Enough to hide each other's latency.
 constexpr int kVectors = 4;
@@ -82,7 +82,7 @@ HWY_INLINE std::uint64_t run_word(std::array<Neuron, kVectors>& neurons, const T
   hn::Vec<Words> was_above[kVectors];
   hn::Vec<Words> above[kVectors];
   for (int i = 0; i < kVectors; ++i) {
-    was_above[i] = hn::IfThenElseZero(is_above(neurons[i].v), bit);
+    was_above[i] = hn::IfThenElseZero(is_above(neurons[i].v()), bit);
     above[i] = hn::Zero(tag);
   }
   for (int step = 0; step < count; ++step, bit = hn::Add(bit, bit)) {
@@ -148,7 +148,7 @@ HWY_FLATTEN void run_tile(const Network& network, const Level1& level1, int firs
 
   TileArray<float> voltages;
   for (int i = 0; i < kVectors; ++i)
-    hn::StoreU((neurons[i].v + Neuron::kOrigin).lanes, Floats(), &voltages[i * kLanes]);
+    hn::StoreU((neurons[i].v() + Neuron::kOrigin).lanes, Floats(), &voltages[i * kLanes]);
   std::copy_n(voltages.begin(), count, level1.voltages + first);
 }
 

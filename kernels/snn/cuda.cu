@@ -21,9 +21,9 @@ using Tile = SpikeTile<kThreads * kNeuronsPerThread, kWarps>;
 /// As many steps as keep the loop within the instruction cache.
 template <class Neuron, int kNeuronsPerThread>
 constexpr int kUnrolledSteps =
-    std::is_same_v<Neuron, Izhikevich<Single>>
+    std::is_same_v<Neuron, NeuronOf<Single, Model::izhikevich>>
         ? kStepsPerWord
-        : (std::is_same_v<Neuron, HodgkinHuxley<Single>> ? 16 : 32) / kNeuronsPerThread;
+        : (std::is_same_v<Neuron, NeuronOf<Single, Model::hodgkin_huxley>> ? 16 : 32) / kNeuronsPerThread;
 
 /// One thread's neurons, which step together so that each hides the others' latency.
 template <class Neuron, int kNeuronsPerThread>
@@ -35,7 +35,7 @@ struct Bundle {
     bool was_above[kNeuronsPerThread];
 #pragma unroll
     for (int i = 0; i < kNeuronsPerThread; ++i) {
-      was_above[i] = neurons[i].v >= Neuron::kThreshold;
+      was_above[i] = neurons[i].v() >= Neuron::kThreshold;
       words[i] = 0;
     }
     int done = 0;
@@ -115,7 +115,7 @@ __global__ void __launch_bounds__(kThreads, kBlocksPerSm)
 #pragma unroll
   for (int i = 0; i < kNeuronsPerThread; ++i) {
     if (exists(i))
-      level1.voltages[first_neuron + i * kThreads] = (bundle.neurons[i].v + Neuron::kOrigin).value;
+      level1.voltages[first_neuron + i * kThreads] = (bundle.neurons[i].v() + Neuron::kOrigin).value;
   }
 }
 

@@ -16,14 +16,26 @@ WARPMARK_SHARED Real where(bool condition, Real then, Real otherwise) {
   return condition ? then : otherwise;
 }
 
-#include "kernels/snn/equations-inl.hpp"
+#include "kernels/snn/neuron-inl.hpp"
 
 /// Takes one step, and says whether the neuron spiked in it.
 template <class Neuron, class Real>
 WARPMARK_SHARED bool fires(Neuron& neuron, Real current, const typename Neuron::Step& dt, Real& peak) {
-  const bool was_above = neuron.v >= Neuron::kThreshold;
+  const bool was_above = neuron.v() >= Neuron::kThreshold;
   peak = neuron.advance(current, dt);
   return !was_above && peak >= Neuron::kThreshold;
+}
+
+/// One step of the reference's level 1.
+template <class Neuron>
+void reference_step(const Network& network, Neuron& state, const typename Neuron::Step& dt,
+                    std::size_t neuron, int step, const Level1& level1) {
+  SpikeWord& word = level1.spikes[static_cast<std::size_t>(step / kStepsPerWord) * network.neurons + neuron];
+  if (step % kStepsPerWord == 0) word = 0;
+  double peak = 0;
+  if (fires<Neuron, double>(state, network.currents[neuron], dt, peak))
+    word |= SpikeWord{1} << step % kStepsPerWord;
+  if (step + 1 == network.steps) level1.voltages[neuron] = static_cast<float>(state.v() + Neuron::kOrigin);
 }
 
 /// The level-2 neuron of one class, which records what it does.
@@ -52,7 +64,7 @@ class Level2Neuron {
     *spikes_ = word_;
     word_ = 0;
     if (step_ == steps_) {
-      *voltages_ = {first_peak_, neuron_.v + Neuron::kOrigin};
+      *voltages_ = {first_peak_, neuron_.v() + Neuron::kOrigin};
     } else {
       spikes_ += classes_;
     }

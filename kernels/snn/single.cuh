@@ -10,6 +10,7 @@ namespace warpmark::snn {
 inline constexpr int kWarpSize = 32;
 
 struct Single {
+  Single() = default;
   template <class Number>
   WARPMARK_SHARED constexpr Single(Number number) : value(static_cast<float>(number)) {}
 

@@ -3,20 +3,51 @@
 // Level 1 is float32 in the fast variants. Level 2 is a few dozen neurons, and is always float64.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <span>
 
 #include "kernels/runtime/portability.hpp"
+#include "kernels/snn/models.h"
 
 namespace warpmark::snn {
 
-enum class Model : std::uint8_t { izhikevich, wilson, morris_lecar, hodgkin_huxley };
+enum class Model : std::uint8_t {
+  izhikevich = kSnnIzhikevich,
+  wilson = kSnnWilson,
+  morris_lecar = kSnnMorrisLecar,
+  hodgkin_huxley = kSnnHodgkinHuxley
+};
+
+/// The most variables that a model has, and so the numbers that `states` needs for each neuron.
+inline constexpr std::size_t kMostVariables = kSnnMostVariables;
+using Variables = std::array<double, kMostVariables>;
+
+// Both in the order of `equations-inl.h`.
+
+WARPMARK_SHARED constexpr Variables start_state(Model model) {
+  if (model == Model::izhikevich) return {-70 - SNN_ORIGIN(kSnnIzhikevich), -14 + 12.5};
+  if (model == Model::wilson)
+    return {-0.75 - SNN_ORIGIN(kSnnWilson), 0.265 - SNN_RESTING_R, 0.005 / 8, 0.015 / 24};
+  if (model == Model::morris_lecar) return {-60.855, 0.01491539936};
+  // NOLINTNEXTLINE(modernize-use-std-numbers): not 1 / pi.
+  return {0, 0.05293248525724958, 0.5961207535084603, 0.3176769140606974};
+}
+
+WARPMARK_SHARED constexpr Variables step_factors(Model model, double dt) {
+  constexpr double kExp1Over30 = 1.033895113513574;
+  if (model == Model::izhikevich) return {dt, 0.04 * dt, 0.02 * dt};
+  if (model == Model::wilson) return {dt, dt / 4.2, dt / 14, dt / 45};
+  // The two halves of the cosh.
+  if (model == Model::morris_lecar) return {dt / 10, 0.02 * dt / kExp1Over30, 0.02 * dt * kExp1Over30};
+  return {dt, 0.07 * dt, 0.1 * dt};
+}
 
 /// One neuron's spikes in 32 steps, the earliest in bit 0. Steps past the last are zero.
 using SpikeWord = std::uint32_t;
-inline constexpr int kStepsPerWord = 32;
+inline constexpr int kStepsPerWord = kSnnStepsPerWord;
 
 struct Network {
   Model model = Model::izhikevich;
@@ -65,6 +96,8 @@ struct Level2 {
 void reference(const Network& network, const Level1& level1, const Level2& level2);
 /// The reference's level 1 for one neuron.
 void reference_neuron(const Network& network, int neuron, const Level1& level1);
+/// The reference's input of level 2, from the spikes of level 1.
+void reference_sums(const Network& network, const Level1& level1, std::int32_t* input);
 /// Makes level 2's spikes and voltages from its input.
 void run_level2(const Network& network, const std::int32_t* input, SpikeWord* spikes,
                 Level2Voltages* voltages);
@@ -75,9 +108,6 @@ std::function<void(std::span<const std::uint32_t>)> stepwise_level2(const Networ
                                                                     const Level2& level2);
 
 void cpu(const Network& network, const Level1& level1, const Level2& level2);
-
-/// The most variables that a model has, and so the floats that `states` needs for each neuron.
-inline constexpr std::size_t kMostVariables = 4;
 
 /// On the device, level 2's input is first summed as [groups][steps][kGroupClasses], in whole groups of
 /// classes and whole words of steps, so that the kernel needs no bounds. Of each 16 classes the even ones

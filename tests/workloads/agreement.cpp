@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "harness/measure/executors.hpp"
 #include "harness/measure/requests.hpp"
 #include "harness/measure/sampler.hpp"
 #include "harness/registry.hpp"
@@ -25,15 +26,28 @@ void expect_cpu_agreement(const Instance& instance, const Variant& variant) {
   omp_set_num_threads(usual_threads);
 }
 
-void expect_gpu_agreement(const Instance& instance, const Variant& variant) {
+/// The other models share CUDA's executors, so for them it is enough to try the transfer that splits the
+/// work.
+bool is_worth_testing(const Variant& variant, Transfer transfer, const Layout& layout) {
+  if (transfer == Transfer::overlapped) return layout.items() != 0;
+  return variant.model == ProgrammingModel::cuda && !test_gpu().why_not(transfer);
+}
+
+/// Without a card OpenCL runs on the CPU, and its tests with the CPU's.
+Side side_of(const Variant& variant) {
+  return variant.on_gpu && (needs_card(variant.model) || test_gpu().info) ? Side::gpu : Side::cpu;
+}
+
+void expect_device_agreement(const Instance& instance, const Variant& variant) {
   const Layout& layout = instance.problem->layout;
+  if (const auto reason = why_not_run(variant.model, test_gpu(), layout)) throw Unavailable(*reason);
   const Body body = instance.variant(variant.name);
-  EXPECT_EQ(instance.fault_of(body, *make_compute_executor(layout, instance.given)), "")
+  EXPECT_EQ(instance.fault_of(body, *make_executor(variant, layout, instance.given, {})), "")
       << instance.name << "/" << variant.name << " resident";
   for (std::size_t i = 0; i < kTransferNames.size(); ++i) {
     const auto transfer = static_cast<Transfer>(i);
-    if (test_gpu().why_not(transfer) || (transfer == Transfer::overlapped && layout.items() == 0)) continue;
-    EXPECT_EQ(instance.fault_of(body, *make_transfer_executor(layout, instance.given, transfer)), "")
+    if (!is_worth_testing(variant, transfer, layout)) continue;
+    EXPECT_EQ(instance.fault_of(body, *make_executor(variant, layout, instance.given, transfer)), "")
         << instance.name << "/" << variant.name << "/" << name_of(transfer);
   }
 }
@@ -81,11 +95,11 @@ void Agreement::SetUp() {
 
 void Agreement::expect_agreement(const Instance& instance) {
   for (const Variant& variant : instance.workload.variants) {
-    if (variant.name == kReference || variant.on_gpu != (GetParam() == Side::gpu)) continue;
+    if (variant.name == kReference || side_of(variant) != GetParam()) continue;
     try {
-      (variant.on_gpu ? expect_gpu_agreement : expect_cpu_agreement)(instance, variant);
+      (variant.on_gpu ? expect_device_agreement : expect_cpu_agreement)(instance, variant);
     } catch (const Unavailable& reason) {
-      // Only a library's baseline may decline a problem.
+      // Only a library's baseline or an optional model may decline a problem.
       EXPECT_FALSE(variant.name == "cpu" || variant.name.starts_with("cuda")) << instance.name;
       static std::set<std::string> said;
       const std::string line =

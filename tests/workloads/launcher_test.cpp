@@ -4,8 +4,9 @@
 #include <optional>
 
 #include "kernels/runtime/device.hpp"
-#include "kernels/runtime/executor.hpp"
+#include "kernels/runtime/models.hpp"
 #include "kernels/runtime/stages.hpp"
+#include "kernels/runtime/unavailable.hpp"
 #include "tests/support/bodies.h"
 
 namespace warpmark::test {
@@ -44,10 +45,14 @@ class Launchers : public testing::TestWithParam<std::optional<ProgrammingModel>>
  protected:
   void SetUp() override {
     try {
-      if (GetParam()) select_device(0);
+      if (GetParam()) select_device_for(*GetParam(), 0);
     } catch (const NoDevice& absent) {
       GTEST_SKIP() << absent.what();
+    } catch (const Unavailable& reason) {
+      GTEST_SKIP() << reason.what();
     }
+    if (const auto reason = why_not_installed(GetParam().value_or(ProgrammingModel::cuda), true))
+      GTEST_SKIP() << *reason;
   }
 
   static std::unique_ptr<Executor> resident_executor(const Grid& grid) {
@@ -61,8 +66,10 @@ class Launchers : public testing::TestWithParam<std::optional<ProgrammingModel>>
     const std::optional<ProgrammingModel> model = GetParam();
     all.push_back(resident_executor(grid));
     if (!model) return all;
-    for (const Transfer transfer : {Transfer::pageable, Transfer::pinned, Transfer::zero_copy})
-      all.push_back(make_transfer_executor(grid.layout, grid.given, transfer, *model));
+    for (const Transfer transfer : {Transfer::pageable, Transfer::pinned, Transfer::zero_copy}) {
+      if (!why_model_cannot(*model, transfer))
+        all.push_back(make_transfer_executor(grid.layout, grid.given, transfer, *model));
+    }
     return all;
   }
 
@@ -143,6 +150,12 @@ TEST_P(Launchers, ScratchIsPoisonedAtItsFirstUseAndAtEachReset) {
 INSTANTIATE_TEST_SUITE_P(Host, Launchers, testing::Values(std::nullopt), [](const auto&) { return "Cpu"; });
 INSTANTIATE_TEST_SUITE_P(Cuda, Launchers, testing::Values(ProgrammingModel::cuda),
                          [](const auto&) { return "Gpu"; });
+INSTANTIATE_TEST_SUITE_P(OpenAcc, Launchers, testing::Values(ProgrammingModel::openacc),
+                         [](const auto&) { return "Gpu"; });
+INSTANTIATE_TEST_SUITE_P(OmpTarget, Launchers, testing::Values(ProgrammingModel::omp_target),
+                         [](const auto&) { return "Gpu"; });
+INSTANTIATE_TEST_SUITE_P(OpenCl, Launchers, testing::Values(ProgrammingModel::opencl),
+                         [](const auto&) { return "AnyDevice"; });
 
 }  // namespace
 }  // namespace warpmark::test

@@ -9,46 +9,52 @@ using testing::HasSubstr;
 constexpr std::array kModels{"model=izhikevich", "model=wilson", "model=morris-lecar",
                              "model=hodgkin-huxley"};
 
-template <template <class> class Model>
-Model<double> after_100_steps(double current, double dt) {
-  Model<double> neuron;
-  for (int step = 0; step < 100; ++step) neuron.advance(current, typename Model<double>::Step(dt));
+template <snn::Model kModel>
+using Exact = snn::NeuronOf<double, kModel>;
+
+template <snn::Model kModel>
+Exact<kModel> after_100_steps(double current, double dt) {
+  Exact<kModel> neuron;
+  for (int step = 0; step < 100; ++step) neuron.advance(current, typename Exact<kModel>::Step(dt));
   return neuron;
 }
 
 // The values are from a separate float64 program of the textbook equations, which Brian2 confirmed.
 TEST(Snn, StatesMatchOutsideValues) {
-  const auto izhikevich = after_100_steps<snn::Izhikevich>(10, 0.1);
-  EXPECT_NEAR(izhikevich.v - 62.5, -64.244532043, 1e-8);
-  EXPECT_NEAR(izhikevich.u - 12.5, -6.545639132, 1e-8);
+  const auto izhikevich = after_100_steps<snn::Model::izhikevich>(10, 0.1);
+  EXPECT_NEAR(izhikevich.state[0] - 62.5, -64.244532043, 1e-8);
+  EXPECT_NEAR(izhikevich.state[1] - 12.5, -6.545639132, 1e-8);
 
-  const auto wilson = after_100_steps<snn::Wilson>(1, 0.01);
-  EXPECT_NEAR(wilson.v - 0.725, -0.353966615, 1e-8);
-  EXPECT_NEAR(wilson.r + 0.2395, 0.249819279, 1e-8);
-  EXPECT_NEAR(wilson.t * 8, 0.019815931, 1e-8);
-  EXPECT_NEAR(wilson.h * 24, 0.015218655, 1e-8);
+  const auto wilson = after_100_steps<snn::Model::wilson>(1, 0.01);
+  EXPECT_NEAR(wilson.state[0] - 0.725, -0.353966615, 1e-8);
+  EXPECT_NEAR(wilson.state[1] + 0.2395, 0.249819279, 1e-8);
+  EXPECT_NEAR(wilson.state[2] * 8, 0.019815931, 1e-8);
+  EXPECT_NEAR(wilson.state[3] * 24, 0.015218655, 1e-8);
 
-  const auto morris_lecar = after_100_steps<snn::MorrisLecar>(100, 0.05);
-  EXPECT_NEAR(morris_lecar.v, -40.90446034, 1e-7);
-  EXPECT_NEAR(morris_lecar.w, 0.01911744280, 1e-10);
+  const auto morris_lecar = after_100_steps<snn::Model::morris_lecar>(100, 0.05);
+  EXPECT_NEAR(morris_lecar.state[0], -40.90446034, 1e-7);
+  EXPECT_NEAR(morris_lecar.state[1], 0.01911744280, 1e-10);
 
-  const auto hodgkin_huxley = after_100_steps<snn::HodgkinHuxley>(10, 0.01);
-  EXPECT_NEAR(hodgkin_huxley.v, 9.013567196, 1e-8);
-  EXPECT_NEAR(hodgkin_huxley.m, 0.108688674, 1e-8);
-  EXPECT_NEAR(hodgkin_huxley.h, 0.575874646, 1e-8);
-  EXPECT_NEAR(hodgkin_huxley.n, 0.330582227, 1e-8);
+  const auto hodgkin_huxley = after_100_steps<snn::Model::hodgkin_huxley>(10, 0.01);
+  EXPECT_NEAR(hodgkin_huxley.state[0], 9.013567196, 1e-8);
+  EXPECT_NEAR(hodgkin_huxley.state[1], 0.108688674, 1e-8);
+  EXPECT_NEAR(hodgkin_huxley.state[2], 0.575874646, 1e-8);
+  EXPECT_NEAR(hodgkin_huxley.state[3], 0.330582227, 1e-8);
 }
 
 TEST(Snn, HodgkinHuxleyRatesAreSmoothWhereTheyAreZeroOverZero) {
-  using Neuron = snn::HodgkinHuxley<double>;
+  using Neuron = Exact<snn::Model::hodgkin_huxley>;
   const auto stepped_from = [](double v) {
-    Neuron neuron{.v = v};
+    Neuron neuron;
+    neuron.state[0] = v;
     neuron.advance(0, Neuron::Step(0.01));
     return neuron;
   };
   for (const double v : {10.0, 25.0}) {
-    EXPECT_NEAR(stepped_from(v).m, (stepped_from(v - 1e-3).m + stepped_from(v + 1e-3).m) / 2, 1e-10);
-    EXPECT_NEAR(stepped_from(v).n, (stepped_from(v - 1e-3).n + stepped_from(v + 1e-3).n) / 2, 1e-10);
+    EXPECT_NEAR(stepped_from(v).state[1],
+                (stepped_from(v - 1e-3).state[1] + stepped_from(v + 1e-3).state[1]) / 2, 1e-10);
+    EXPECT_NEAR(stepped_from(v).state[3],
+                (stepped_from(v - 1e-3).state[3] + stepped_from(v + 1e-3).state[3]) / 2, 1e-10);
   }
 }
 
@@ -59,8 +65,8 @@ bool leaves_equilibrium(double resting_current, double current, double dt) {
   Neuron neuron;
   const typename Neuron::Step step(dt);
   const auto swing_in = [&](double milliseconds, double at) {
-    double low = neuron.v;
-    double high = neuron.v;
+    double low = neuron.v();
+    double high = neuron.v();
     for (int i = 0; i < milliseconds / dt; ++i) {
       const double v = neuron.advance(at, step);
       low = std::min(low, v);
@@ -77,10 +83,10 @@ bool leaves_equilibrium(double resting_current, double current, double dt) {
 
 // The published Hopf points are 93.858 and 9.78.
 TEST(Snn, EquilibriaLoseStabilityAtThePublishedCurrents) {
-  EXPECT_FALSE(leaves_equilibrium<snn::MorrisLecar<double>>(93.5, 93.6, 0.05));
-  EXPECT_TRUE(leaves_equilibrium<snn::MorrisLecar<double>>(93.5, 94.0, 0.05));
-  EXPECT_FALSE(leaves_equilibrium<snn::HodgkinHuxley<double>>(9.5, 9.6, 0.01));
-  EXPECT_TRUE(leaves_equilibrium<snn::HodgkinHuxley<double>>(9.5, 9.9, 0.01));
+  EXPECT_FALSE(leaves_equilibrium<Exact<snn::Model::morris_lecar>>(93.5, 93.6, 0.05));
+  EXPECT_TRUE(leaves_equilibrium<Exact<snn::Model::morris_lecar>>(93.5, 94.0, 0.05));
+  EXPECT_FALSE(leaves_equilibrium<Exact<snn::Model::hodgkin_huxley>>(9.5, 9.6, 0.01));
+  EXPECT_TRUE(leaves_equilibrium<Exact<snn::Model::hodgkin_huxley>>(9.5, 9.9, 0.01));
 }
 
 TEST_P(Agreement, SnnAtOddSizes) {

@@ -1,5 +1,8 @@
 #include "kernels/runtime/device.hpp"
 
+#include <bit>
+
+#include "kernels/runtime/backend.hpp"
 #include "kernels/runtime/cuda/check.hpp"
 #include "kernels/runtime/cuda/nvml.hpp"
 #include "kernels/runtime/cuda/resources.hpp"
@@ -8,6 +11,8 @@
 
 namespace warpmark {
 namespace {
+
+std::optional<int> selected_index;
 
 std::string version_text(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
 
@@ -33,6 +38,18 @@ void select_device(int index) {
   }
   if (status == cudaSuccess) status = cudaSetDevice(index);
   if (status != cudaSuccess) throw NoDevice(fmt::format("no GPU: {}", cudaGetErrorString(status)));
+  selected_index = index;
+}
+
+std::optional<CardIdentity> selected_card() {
+  if (!selected_index) return std::nullopt;
+  static const CardIdentity kCard = [index = *selected_index] {
+    cudaDeviceProp properties{};
+    gpu::check(cudaGetDeviceProperties(&properties, index), "querying the device");
+    return CardIdentity{std::bit_cast<decltype(CardIdentity::uuid)>(properties.uuid),
+                        static_cast<std::size_t>(properties.l2CacheSize)};
+  }();
+  return kCard;
 }
 
 DeviceInfo describe_device() {

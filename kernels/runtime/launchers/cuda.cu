@@ -1,90 +1,58 @@
-// Runs bodies as CUDA kernels, with a thread for each element.
-#include <limits>
-
-#include "kernels/runtime/cuda/resources.hpp"
-#include "kernels/runtime/launchers/geometry.hpp"
+// Runs bodies as CUDA kernels.
+#include "kernels/runtime/cuda/check.hpp"
+#include "kernels/runtime/launchers/grid_launcher.hpp"
+#include "kernels/runtime/launchers/lane.hpp"
 #include "kernels/runtime/launchers/launchers.hpp"
 #include "kernels/runtime/launchers/table.hpp"
 
 namespace warpmark {
 namespace {
 
-using Key = unsigned long long;
-constexpr Key kSign = Key{1} << 63;
-
-/// Keys order as their doubles do, so an integer atomic can take their minimum.
-[[maybe_unused]] __device__ Key key_of(double value) {
-  const auto bits = static_cast<Key>(__double_as_longlong(value));
-  return (bits & kSign) != 0 ? ~bits : bits | kSign;
-}
-
-double value_of(Key key) { return std::bit_cast<double>((key & kSign) != 0 ? key & ~kSign : ~key); }
-
 template <class Arguments, auto body>
-__global__ void __launch_bounds__(kGroupThreads)
-    run_body(Arguments arguments, LoopExtent extent, Index first_row, Key* least) {
-  const Index column = Index{blockIdx.x} * blockDim.x + threadIdx.x;
-  const Index row = first_row + (blockIdx.y * blockDim.y + threadIdx.y);
-  const bool inside = column < extent.columns && row < extent.rows;
-  if constexpr (std::is_void_v<decltype(body(arguments, column, row))>) {
-    if (inside) body(arguments, column, row);
+__global__ void __launch_bounds__(WARPMARK_LANES) run_groups(LoopGrid grid, Arguments arguments) {
+  if constexpr (kIsMinimum<Arguments, body>) {
+    __shared__ double least[WARPMARK_LANES];
+    least[threadIdx.x] = run_lane<Arguments, body>(grid, arguments, blockIdx.x, threadIdx.x);
+    for (unsigned rest = WARPMARK_LANES / 2; rest > 0; rest /= 2) {
+      __syncthreads();
+      if (threadIdx.x < rest) least[threadIdx.x] = fmin(least[threadIdx.x], least[threadIdx.x + rest]);
+    }
+    if (threadIdx.x == 0) grid.least[blockIdx.x] = least[0];
   } else {
-    Key key = inside ? key_of(body(arguments, column, row)) : ~Key{0};
-    for (int distance = warpSize / 2; distance > 0; distance /= 2)
-      key = min(key, __shfl_xor_sync(~0U, key, distance));
-    // Most warps cannot lower the minimum, and looking is far cheaper than the atomic.
-    const bool leads = (threadIdx.y * blockDim.x + threadIdx.x) % warpSize == 0;
-    if (leads && key < *least) atomicMin(least, key);
+    Index column = 0;
+    Index row = 0;
+    if (locate_lane(grid, blockIdx.x, threadIdx.x, &column, &row)) body(arguments, column, row);
   }
 }
 
 template <class Arguments, auto body>
-void launch_body(const void* arguments, LoopExtent extent, Key* least, Stream stream) {
-  const LoopExtent group = group_for(extent);
-  for (Index first_row = 0; first_row < extent.rows; first_row += kMostGroupRows * group.rows) {
-    const dim3 grid(divide_up(extent.columns, group.columns),
-                    std::min(kMostGroupRows, divide_up(extent.rows - first_row, group.rows)));
-    run_body<Arguments, body><<<grid, dim3(group.columns, group.rows), 0, stream>>>(
-        *static_cast<const Arguments*>(arguments), extent, first_row, least);
-  }
+void launch_groups(const LoopGrid& grid, const void* arguments, Stream stream) {
+  run_groups<Arguments, body>
+      <<<grid.groups, WARPMARK_LANES, 0, stream>>>(grid, *static_cast<const Arguments*>(arguments));
   gpu::check_launch();
 }
 
-class CudaLauncher;
-using CudaEntry = Entry<CudaLauncher, void(const void*, LoopExtent, Key*, Stream)>;
+using CudaEntry = Entry<void (*)(const LoopGrid&, const void*, Stream)>;
 
-class CudaLauncher final : public Launcher {
+class CudaLauncher final : public GridLauncher {
  public:
-  explicit CudaLauncher(QueueSource queue) : queue_(std::move(queue)) {}
+  CudaLauncher(Backend& backend, QueueSource queue) : GridLauncher(backend, std::move(queue)) {}
 
  private:
-  void launch(std::string_view body, const void* arguments, std::size_t, LoopExtent extent) override {
-    CudaEntry::named(body)(arguments, extent, nullptr, queue_().stream());
+  void run(std::string_view body, const void* arguments, std::size_t, const LoopGrid& grid) override {
+    CudaEntry::named(body)(grid, arguments, queue_().stream());
   }
-
-  double minimise(std::string_view body, const void* arguments, std::size_t, LoopExtent extent) override {
-    Queue& queue = queue_();
-    queue.fill(least_.bytes, std::byte{0xff});
-    CudaEntry::named(body)(arguments, extent, elements_of<Key>(least_.bytes).data(), queue.stream());
-    queue.copy(least_.bytes, answer_.bytes, Direction::to_host);
-    queue.wait();
-    return value_of(elements_of<Key>(answer_.bytes)[0]);
-  }
-
-  QueueSource queue_;
-  Buffer least_ = gpu::allocate_device(sizeof(Key));
-  Buffer answer_ = gpu::allocate_pinned(sizeof(Key));
 };
 
 }  // namespace
 
-std::unique_ptr<Launcher> make_cuda_launcher(QueueSource queue) {
-  return std::make_unique<CudaLauncher>(std::move(queue));
+std::unique_ptr<Launcher> make_cuda_launcher(Backend& backend, QueueSource queue) {
+  return std::make_unique<CudaLauncher>(backend, std::move(queue));
 }
 
 }  // namespace warpmark
 
 #define WARPMARK_LOOP(body, Arguments) \
-  static const warpmark::CudaEntry body##_entry(#body, warpmark::launch_body<Arguments, body>);
+  static const warpmark::CudaEntry body##_entry(#body, warpmark::launch_groups<Arguments, body>);
 #define WARPMARK_MINIMUM WARPMARK_LOOP
 #include "all_bodies.h"

@@ -10,10 +10,9 @@
 namespace warpmark {
 namespace {
 
-class HostLoops;
 /// Does columns `first` up to `last` of one row, and returns their least value if the body has one.
 using Stretch = double(const void* arguments, Index first, Index last, Index row);
-using HostEntry = Entry<HostLoops, Stretch>;
+using HostEntry = Entry<Stretch*>;
 
 template <class Arguments, auto body>
 double run_stretch(const void* bytes, Index first, Index last, Index row) {
@@ -37,7 +36,7 @@ class HostLoops final : public Loops {
   double minimise(std::string_view body, const void* arguments, std::size_t /*bytes*/,
                   LoopExtent extent) override {
     constexpr Index kLeastForThreads = 2048;
-    Stretch& stretch = HostEntry::named(body);
+    Stretch* stretch = HostEntry::named(body);
     const Index count = extent.columns * extent.rows;
     double least = std::numeric_limits<double>::infinity();
 #pragma omp parallel reduction(min : least) if (count >= kLeastForThreads)

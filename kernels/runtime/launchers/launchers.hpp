@@ -1,4 +1,4 @@
-// The launchers that are part of the program. Each compiles every family's `bodies.h` for itself.
+// The launchers of the host and of CUDA's backend. Each compiles every family's `bodies.h` for itself.
 #pragma once
 
 #include <memory>
@@ -9,6 +9,9 @@ namespace warpmark {
 
 /// On OpenMP's threads.
 Loops& host_loops();
-std::unique_ptr<Launcher> make_cuda_launcher(QueueSource queue);
+std::unique_ptr<Launcher> make_cuda_launcher(Backend& backend, QueueSource queue);
+/// Loads the model's module. `stream` is that of all its queues, and must outlive the process.
+std::unique_ptr<Launcher> make_directive_launcher(Backend& backend, QueueSource queue, ProgrammingModel model,
+                                                  Stream stream);
 
 }  // namespace warpmark

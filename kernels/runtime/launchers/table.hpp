@@ -1,28 +1,29 @@
 // Finds what a launcher has compiled by its name.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <stdexcept>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 
 namespace warpmark {
 
-/// Each static object adds one entry to the table of its type. `Owner` keeps the launchers' tables apart.
-template <class Owner, class Function>
+/// Each static object adds one entry to the table of its type. A module has tables of its own.
+template <class Value>
 class Entry {
  public:
-  Entry(std::string_view name, Function* function) { table().emplace(name, function); }
+  Entry(std::string_view name, Value value) { table().emplace(name, std::move(value)); }
 
-  static Function& named(std::string_view name) {
+  static const Value& named(std::string_view name) {
     const auto found = table().find(name);
     if (found == table().end()) throw std::logic_error(std::string(name) + " was not built for this model");
-    return *found->second;
+    return found->second;
   }
 
  private:
-  static std::unordered_map<std::string_view, Function*>& table() {
-    static std::unordered_map<std::string_view, Function*> entries;
+  static std::map<std::string, Value, std::less<>>& table() {
+    static std::map<std::string, Value, std::less<>> entries;
     return entries;
   }
 };

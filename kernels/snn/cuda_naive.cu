@@ -58,7 +58,7 @@ __global__ void __launch_bounds__(kThreads) take_step(Network network, typename 
     } else if (spiked) {
       word |= SpikeWord{1} << step % kStepsPerWord;
     }
-    if (step + 1 == network.steps) level1.voltages[index] = (state.neuron.v + Neuron::kOrigin).value;
+    if (step + 1 == network.steps) level1.voltages[index] = (state.neuron.v() + Neuron::kOrigin).value;
   }
   sink(network, index, __ballot_sync(~0U, spiked));
 }
