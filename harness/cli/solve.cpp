@@ -40,7 +40,7 @@ class Solver final : public PartSolver {
     return insist_on(*variant_, [&] {
       const auto executor =
           traced("setup", [&] { return executors_.make(*variant_, problem.layout, given); });
-      if (recorder_ != nullptr && variant_->on_gpu)
+      if (recorder_ != nullptr && variant_->on_gpu && needs_card(variant_->model))
         traced("start tracing", [&] { recorder_->watch_device(); });
       traced("reset", [&] { executor->reset(std::byte{0xff}); });
       const TraceRange range(kSampleRange);
@@ -151,6 +151,8 @@ int solve(const Options& options) {
     if (!solver.variant().on_gpu)
       trace->note(
           fmt::format("'{}' runs on the host, so there is no GPU work to show", solver.variant().name));
+    else if (!needs_card(solver.variant().model))
+      trace->note("OpenCL's device work is not traced");
     trace->commit();
   }
 

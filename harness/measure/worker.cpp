@@ -85,7 +85,8 @@ Json serve_measurement(const Json& request) {
                    .budget_seconds = request.at("budget_seconds"),
                    .tolerance = mapped.workload.accuracy.tolerance,
                    .wants_result = request.at("wants_result")});
-  if (request.at("action") == "trace") return trace_sample(sampler, variant.on_gpu);
+  if (request.at("action") == "trace")
+    return trace_sample(sampler, variant.on_gpu && needs_card(variant.model));
   if (request.at("action") == "energy") {
     Json energy = sampler.energy();
     if (!energy.is_null()) {
