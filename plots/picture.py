@@ -3,7 +3,6 @@
 import json
 import math
 import textwrap
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,8 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
+from plots import style
+
 Description = dict[str, Any]
 Values = NDArray[np.float64]
 
@@ -23,15 +24,13 @@ COLOURS = ["#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#9
 COLOUR_MAPS = {"sequential": "viridis", "grey": "gray", "diverging": "RdBu_r", "cyclic": "twilight"}
 STYLE: dict[Any, Any] = {
     "font.size": 8,
+    "xtick.labelsize": 7.5,
+    "ytick.labelsize": 7.5,
     "axes.titlesize": 9,
     "axes.titlelocation": "left",
-    "axes.linewidth": 0.6,
     "axes.formatter.limits": (-4, 7),
     "axes.formatter.useoffset": False,
-    "text.parse_math": False,
     "savefig.dpi": 300,
-    "svg.fonttype": "none",
-    "pdf.fonttype": 42,
 }
 
 # In inches: the text width of a two-column page, and the room around a panel.
@@ -166,11 +165,12 @@ class PanelPainter:
     def paint(self, panel: Description) -> None:
         for layer in panel["layers"]:
             getattr(self, layer["kind"])(layer)
-        letters = round(13 * (self.width + self.bars * BAR_MARGIN))
+        letters = round(14 * (self.width + 0.4))
         self.axes.set_title(textwrap.fill(panel["title"], max(letters, 12)))
         self.axes.set(xlabel=panel["x_label"], ylabel=panel["y_label"])
-        if not self.axes.images:
-            self.axes.spines[["top", "right"]].set_visible(False)
+        if self.axes.images:
+            self.axes.spines[:].set_visible(True)
+        else:
             self.keep_ticks_whole()
         if "limits" in panel:
             self.axes.axis(panel["limits"])
@@ -193,13 +193,16 @@ def image_shape(panel: Description) -> float | None:
     return None
 
 
-def plot_width(panel: Description, neighbours: int) -> float:
-    bars = sum(1 for layer in panel["layers"] if layer["kind"] == "image" and layer["label"])
-    return max(WIDTH / neighbours - SIDE_MARGIN - bars * BAR_MARGIN, 0.5)
+def plot_width(row: list[Description]) -> float:
+    """The same for every panel of a row, so that their images match."""
+    bars = max(
+        sum(1 for each in panel["layers"] if each["kind"] == "image" and each["label"]) for panel in row
+    )
+    return max(WIDTH / len(row) - SIDE_MARGIN - bars * BAR_MARGIN, 0.5)
 
 
-def plot_size(panel: Description, neighbours: int) -> tuple[float, float]:
-    width = plot_width(panel, neighbours)
+def plot_size(panel: Description, row: list[Description]) -> tuple[float, float]:
+    width = plot_width(row)
     shape = image_shape(panel)
     if shape is None:
         return width, min(0.75 * width, 2.4)
@@ -211,7 +214,7 @@ def compose(picture: Description, numbers: Values) -> Figure:
     is_wide = all((image_shape(panel) or 1) < 0.4 for panel in panels)
     columns = picture["columns"] or (1 if is_wide else 2)
     rows = [panels[first : first + columns] for first in range(0, len(panels), columns)]
-    heights = [max(0.6, *(plot_size(panel, len(row))[1] for panel in row)) for row in rows]
+    heights = [max(0.6, *(plot_size(panel, row)[1] for panel in row)) for row in rows]
     caption = [line for part in picture["caption"].splitlines() for line in textwrap.wrap(part, 135)]
     footer = 0.12 * len(caption) + 0.08
     height = sum(heights) + ROW_MARGIN * len(rows) + footer + 0.3 * bool(picture["title"]) + 0.05
@@ -223,22 +226,20 @@ def compose(picture: Description, numbers: Values) -> Figure:
         top -= 0.3
     for row, row_height in zip(rows, heights, strict=True):
         for position, panel in enumerate(row):
-            width, panel_height = plot_size(panel, len(row))
+            width, panel_height = plot_size(panel, row)
             if image_shape(panel) is None:
                 panel_height = row_height
-            left = position * WIDTH / len(row) + SIDE_MARGIN + (plot_width(panel, len(row)) - width) / 2
+            left = position * WIDTH / len(row) + SIDE_MARGIN + (plot_width(row) - width) / 2
             bottom = top - 0.25 - panel_height
             axes = figure.add_axes((left / WIDTH, bottom / height, width / WIDTH, panel_height / height))
             PanelPainter(axes, (width, panel_height), numbers).paint(panel)
         top -= row_height + ROW_MARGIN
-    figure.text(0.1 / WIDTH, footer / height, "\n".join(caption), size=6.5, va="top", color="#444444")
+    figure.text(0.1 / WIDTH, footer / height, "\n".join(caption), size=6.5, va="top", color=style.MUTED)
     return figure
 
 
 def write_picture(description: Path, numbers: Path, file_type: str, destination: Path) -> None:
-    # A letter that the font lacks shows as a box, which says as much as the warning.
-    warnings.filterwarnings("ignore", "Glyph")
-    matplotlib.rcdefaults()
+    style.configure([])
     matplotlib.rcParams.update(STYLE)
     figure = compose(json.loads(description.read_bytes()), np.fromfile(numbers))
     figure.savefig(destination, format=file_type, bbox_inches="tight", pad_inches=0.06)

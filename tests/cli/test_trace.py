@@ -113,7 +113,7 @@ def test_a_killed_run_leaves_no_file(faulty, tmp_path):
 @pytest.mark.usefixtures("gpu")
 def test_overlapped_overlaps_and_pinned_does_not(warpmark, tmp_path):
     line = "run triad --set n=2^24 --variant cuda --transfer pinned,overlapped --threads 8 --rounds 1"
-    cases = warpmark.json(f"{line} --trace t.json")["cases"]
+    cases = warpmark.json(f"{line} --no-energy --trace t.json")["cases"]
     trace = read_trace(tmp_path / "t.json")
     for case in (each for each in cases if each["transfer"]):
         slices = trace[case["name"]]
