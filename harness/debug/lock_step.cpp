@@ -64,7 +64,7 @@ class LockStep final : public StageWatcher {
 
   /// A second reference runs on nudged values. How far its fields move shows what rounding can do to them.
   void start_references() {
-    reference_.emplace(layout_, given_, reference_body_, kPoison);
+    reference_ = std::make_unique<Follower>(layout_, given_, reference_body_, kPoison);
     HostArrays nudged = given_;
     for (std::size_t i = 0; i < layout_.arrays().size(); ++i) {
       const ArraySpec& array = layout_.arrays()[i];
@@ -76,7 +76,7 @@ class LockStep final : public StageWatcher {
       judge_.nudge(values, source.epsilon());
       FieldValues(array, nudged.buffers[i].bytes).write(values);
     }
-    twin_.emplace(layout_, std::move(nudged), reference_body_, kPoison);
+    twin_ = std::make_unique<Follower>(layout_, std::move(nudged), reference_body_, kPoison);
   }
 
   void examine(Context& context, const StagePlace& place, Fields written) {
@@ -196,8 +196,8 @@ class LockStep final : public StageWatcher {
   const HostArrays& given_;
   Body reference_body_;
   RoundingJudge judge_;
-  std::optional<Follower> reference_;
-  std::optional<Follower> twin_;
+  std::unique_ptr<Follower> reference_;
+  std::unique_ptr<Follower> twin_;
   std::exception_ptr reference_error_;
   DebugReport report_;
 };

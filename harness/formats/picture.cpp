@@ -167,7 +167,7 @@ Panel& Panel::mesh(std::size_t triangles, const AtIndex<Triangle>& corners, cons
     for (const Point corner : corners(i)) box.add(corner);
   }
   const Point size{box.high.x - box.low.x, box.high.y - box.low.y};
-  if (!(size.x > 0 && size.y > 0)) return *this;
+  if (size.x <= 0 || size.y <= 0) return *this;
   const auto pixels_for = [&](double length) {
     return 1 + cell_of(length / std::max(size.x, size.y) * kMostPixels, kMostPixels);
   };
@@ -222,7 +222,7 @@ Panel& Panel::line(std::size_t count, const AtIndex<Point>& point, const Stroke&
       if (y > highest) std::tie(highest, chosen[2]) = std::pair(y, i);
     }
     if (chosen[1] > chosen[2]) std::swap(chosen[1], chosen[2]);
-    std::transform(chosen.begin(), std::unique(chosen.begin(), chosen.end()), std::back_inserter(kept),
+    std::transform(chosen.begin(), std::ranges::unique(chosen).begin(), std::back_inserter(kept),
                    std::cref(point));
   }
   return add("line", as_json(stroke, store(kept)));

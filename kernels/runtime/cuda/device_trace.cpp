@@ -74,8 +74,8 @@ const char* copy_name(unsigned kind) {
   return kind == CUPTI_ACTIVITY_MEMCPY_KIND_DTOD ? "device to device" : "copy";
 }
 
-TraceEvent event_of(const auto& record, std::string name, const char* kind, std::uint64_t bytes) {
-  return {.name = std::move(name),
+TraceEvent event_of(const auto& record, const std::string& name, const char* kind, std::uint64_t bytes) {
+  return {.name = name,
           .kind = kind,
           .begin = static_cast<std::int64_t>(record.start),
           .end = static_cast<std::int64_t>(record.end),
