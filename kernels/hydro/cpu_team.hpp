@@ -61,10 +61,7 @@ class ThreadTeam {
 
   /// Each loop first asks for one of the coming rows, so that memory works while the core computes.
   void each(auto work) {
-    if (prefetched_ < coming_.size()) {
-      const double* const row = coming_[prefetched_++];
-      for (int lane = 0; lane <= lanes_; lane += kVector) __builtin_prefetch(row + lane, 0, 2);
-    }
+    prefetch_one_row();
     for_lanes(0, lanes_ / kVector * kVector, work);
   }
   static void sync() {}
@@ -97,6 +94,7 @@ class ThreadTeam {
 
   template <bool kWhole>
   void store(int row, auto make) {
+    prefetch_one_row();
     const int next_row = std::clamp(row + 1, tile_.first_row, tile_.end_row - 1);
     aim(5, to_, next_row, next_row);
     if (row < tile_.first_row) return;
@@ -122,6 +120,12 @@ class ThreadTeam {
   }
 
  private:
+  void prefetch_one_row() {
+    if (prefetched_ == coming_.size()) return;
+    const double* const row = coming_[prefetched_++];
+    for (int lane = 0; lane <= lanes_; lane += kVector) __builtin_prefetch(row + lane, 0, 2);
+  }
+
   void aim(std::size_t first, const State& state, int cell_row, int node_row) {
     const Index cells = grid_.at(origin_, cell_row);
     const Index nodes = grid_.at(origin_, node_row);

@@ -32,7 +32,9 @@ class FusedRun {
       name_results(step);
       if (step % batch == 0 || step == last_step) clock = read_clock();
     }
-    if (const auto steps = static_cast<std::size_t>(clock.steps); steps % 2 == 1) {
+    const auto steps = static_cast<std::size_t>(clock.steps);
+    if (clock.has_collapsed()) name_survey(steps + 1);
+    if (steps % 2 == 1) {
       context_.loops().for_each(hydro_copy_loop, {patch(gas(steps), grid_), patch(gas(0), grid_), 0},
                                 {grid_.nx + 1, grid_.ny + 1});
     }

@@ -119,18 +119,30 @@ class Sweep {
   }
 
   WARPMARK_SHARED void run(Team& team, auto& next) {
-    if constexpr (!kAlongY) team.sync();
-    team.each([&](auto lane) { find_cell_flux(lane); });
-    if constexpr (!kAlongY) team.sync();
-    team.each([&](auto lane) {
-      update_cell(lane);
-      if constexpr (!kAlongY) share_among_nodes(lane);
-    });
-    team.sync();
-    if constexpr (kAlongY) team.each([&](auto lane) { share_among_nodes(lane); });
-    team.each([&](auto lane) { find_momentum_flux(lane); });
-    if constexpr (!kAlongY) team.sync();
-    team.each([&](auto lane) { next.take(lane, remapped(lane)); });
+    if constexpr (kAlongY) {
+      team.each([&](auto lane) {
+        find_cell_flux(lane);
+        update_cell(lane);
+      });
+      team.sync();
+      team.each([&](auto lane) {
+        share_among_nodes(lane);
+        find_momentum_flux(lane);
+        next.take(lane, remapped(lane));
+      });
+    } else {
+      team.sync();
+      team.each([&](auto lane) { find_cell_flux(lane); });
+      team.sync();
+      team.each([&](auto lane) {
+        update_cell(lane);
+        share_among_nodes(lane);
+      });
+      team.sync();
+      team.each([&](auto lane) { find_momentum_flux(lane); });
+      team.sync();
+      team.each([&](auto lane) { next.take(lane, remapped(lane)); });
+    }
   }
 
  private:
