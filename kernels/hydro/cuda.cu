@@ -87,6 +87,9 @@ class Block {
     prefetch();
   }
 
+  /// The row after the last is still on its way.
+  __device__ ~Block() { __pipeline_wait_prior(0); }
+
   __device__ void begin_row(int tick) {
     tick_ = tick;
     shared_rows_used_ = 0;

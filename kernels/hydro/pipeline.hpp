@@ -225,7 +225,7 @@ class Sweep {
     v_flux_.set(lane, momentum.y);
   }
 
-  WARPMARK_SHARED Parcel remapped(auto lane) const {
+  [[nodiscard]] WARPMARK_SHARED Parcel remapped(auto lane) const {
     return {.gas = {along(new_density_, lane, 1), along(new_energy_, lane, 1)},
             .velocity = hydro_remapped_velocity({along(u_, lane, 3), along(v_, lane, 3)},
                                                 mass_before_.at(lane), mass_after_.at(lane),

@@ -25,6 +25,7 @@ DebugReport debug_on_host(const Instance& instance, const Body& body) {
 }
 
 /// Plants a bug in the staged form: one of its loops, counted from 0, covers only half of its rows.
+// NOLINTNEXTLINE(misc-multiple-inheritance): it stands between the variant and all three.
 class Saboteur final : public Context, private Loops, private StageWatcher {
  public:
   Saboteur(Context& inner, std::size_t victim) : inner_(inner), victim_(victim) { watch(this); }
