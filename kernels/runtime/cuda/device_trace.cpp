@@ -60,6 +60,9 @@ std::string readable_name(const char* symbol) {
     for (std::size_t at = name.find(noise); at != std::string::npos; at = name.find(noise, at))
       name.erase(at, noise.size());
   }
+  // The launcher of element-wise loops is a template on the body, whose name says more.
+  if (const std::size_t body = name.find("&("); body != std::string::npos && name.find("run_body<") < body)
+    return name.substr(body + 2, name.find('(', body + 2) - body - 2);
   if (name.starts_with("void ")) name.erase(0, name.find(' ') + 1);
   for (int depth = 0; name.ends_with(')') || depth > 0; name.pop_back()) {
     depth += static_cast<int>(name.back() == ')') - static_cast<int>(name.back() == '(');
