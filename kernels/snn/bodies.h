@@ -6,6 +6,7 @@
 #include "kernels/runtime/body.h"
 #include "kernels/snn/models.h"
 
+// NOLINTBEGIN(modernize-*): this is also OpenCL C.
 #ifdef __OPENCL_C_VERSION__
 #define SNN_LOWEST_BIT(word) popcount(~(word) & ((word) - 1))
 #elif defined(__CUDA_ARCH__)
@@ -29,6 +30,7 @@
 #define SNN_FUNCTION WARPMARK_BODY
 #define SNN(name) snn_double_##name
 #define SNN_IS_DOUBLE true
+#define SNN_ROUNDS_PRODUCTS
 #include "kernels/snn/equations-inl.h"
 #undef Real
 
@@ -155,5 +157,6 @@ WARPMARK_BODY void snn_level2(SnnLevel2 s, Index c, Index row) {
   s.voltages[2 * c + 1] = state[0] + SNN_ORIGIN(s.model);
 }
 WARPMARK_LOOP(snn_level2, SnnLevel2)
+// NOLINTEND(modernize-*)
 
 #endif

@@ -17,13 +17,23 @@
 // Keeps a constant from promoting the arithmetic to double.
 #define K(constant) ((Real)(constant))
 
+// Under sparse, strong input an Izhikevich neuron amplifies any other rounding than that of the check's
+// replay of level 2. Not every compiler can be told to leave a product unfused, but none can fuse it a second
+// time.
+#ifdef SNN_ROUNDS_PRODUCTS
+#define TIMES(a, b) fma(a, b, 0.0)
+#else
+#define TIMES(a, b) ((a) * (b))
+#endif
+
 /// Izhikevich 2003, regular spiking, in mV:
 ///   V' = 0.04 V^2 + 5 V + 140 - U + I      U' = 0.02 (0.2 V - U)      at 30: V = -65, U += 8
 /// With v = V + 62.5 and u = U + 12.5 the large terms cancel on paper rather than in float32.
 SNN_FUNCTION Real SNN(izhikevich)(Real* state, Real current, const Real* dt) {
   const Real v = state[0];
-  const Real peak = v * (1 + dt[1] * v) + (dt[0] * (current - K(3.75)) - dt[0] * state[1]);
-  const Real u = state[1] + dt[2] * (K(0.2) * v - state[1]);
+  const Real peak =
+      TIMES(v, 1 + TIMES(dt[1], v)) + (TIMES(dt[0], current - K(3.75)) - TIMES(dt[0], state[1]));
+  const Real u = state[1] + TIMES(dt[2], TIMES(K(0.2), v) - state[1]);
   const Real threshold = K(SNN_THRESHOLD(kSnnIzhikevich));
   state[0] = where(peak >= threshold, K(-65 - SNN_ORIGIN(kSnnIzhikevich)), peak);
   state[1] = where(peak >= threshold, u + 8, u);
@@ -125,6 +135,8 @@ SNN_FUNCTION Real SNN(advance)(int model, Real* state, Real current, const Real*
 }
 
 #undef K
+#undef TIMES
+#undef SNN_ROUNDS_PRODUCTS
 #undef SNN_FUNCTION
 #undef SNN
 #undef SNN_IS_DOUBLE

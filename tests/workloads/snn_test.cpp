@@ -120,6 +120,7 @@ TEST_P(Agreement, SnnWithOneNeuronForManySteps) {
   for (const char* model : kModels) {
     expect_tuned_agreement({"snn", {model, "neurons=1"}}, GetParam());
   }
+  expect_agreement({"snn", {"neurons=1"}});
 }
 
 TEST_P(Agreement, SnnTinyNetworks) {

@@ -5,6 +5,7 @@
 
 #include "kernels/runtime/body.h"
 
+// NOLINTBEGIN(modernize-*): this is also OpenCL C.
 #define WARPMARK_LANES 256
 
 typedef struct {
@@ -28,6 +29,7 @@ WARPMARK_BODY bool locate_lane(LoopGrid grid, unsigned tile, unsigned lane, Inde
   *row = (Index)tile_row * (WARPMARK_LANES >> grid.width_bits) + (lane >> grid.width_bits);
   return *column < grid.columns && *row < grid.rows;
 }
+// NOLINTEND(modernize-*)
 
 // Whoever includes this is a launcher, and gives these its own meaning.
 #undef WARPMARK_LOOP

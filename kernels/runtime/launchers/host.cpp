@@ -17,7 +17,7 @@ using HostEntry = Entry<Stretch*>;
 template <class Arguments, auto body>
 double run_stretch(const void* bytes, Index first, Index last, Index row) {
   const Arguments arguments = *static_cast<const Arguments*>(bytes);
-  double least = std::numeric_limits<double>::infinity();
+  double least = std::numeric_limits<double>::infinity();  // NOLINT(misc-const-correctness)
   for (Index column = first; column < last; ++column) {
     if constexpr (std::is_void_v<decltype(body(arguments, column, row))>) {
       body(arguments, column, row);
@@ -41,7 +41,7 @@ class HostLoops final : public Loops {
     double least = std::numeric_limits<double>::infinity();
 #pragma omp parallel reduction(min : least) if (count >= kLeastForThreads)
     {
-      const Index share = divide_up<Index>(count, omp_get_num_threads());
+      const auto share = divide_up<Index>(count, omp_get_num_threads());
       const Index end = std::min(count, share * (omp_get_thread_num() + 1));
       for (Index at = share * omp_get_thread_num(); at < end;) {
         const Index first = at % extent.columns;
