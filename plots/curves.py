@@ -64,7 +64,9 @@ def describe_break_even(rows: list[Row]) -> str:
     )
     if best is None:
         return f"{variant} wins at no size tried"
-    start = "at every size" if best["steady_at_smallest"] else f"from {format_bytes(best['steady_bytes'])}"
+    start = (
+        "at all sizes tried" if best["steady_at_smallest"] else f"from {format_bytes(best['steady_bytes'])}"
+    )
     return f"{variant} wins {start}, {best['transfer']}"
 
 

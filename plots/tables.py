@@ -102,7 +102,8 @@ def ceilings_table(rows: list[Row]) -> Table:
 def lines_table(rows: list[Row]) -> Table:
     columns, turned = pivot(rows, "part", "model", lambda row: Cell(f"{row['lines']:,.0f}", row["lines"]))
     title = "Source lines: each model's launcher, what it needs for a workload, and what the models share"
-    return Table("model-lines", "models", title, [text("part", "part"), *columns]).fill(turned)
+    table = Table("model-lines", "models", title, [text("part", "part"), *columns])
+    return table.fill(sorted(turned, key=lambda row: row["part"] != "launcher"))
 
 
 def plain_tables(machine: list[Column]) -> list[Table]:

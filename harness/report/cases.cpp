@@ -140,6 +140,11 @@ void add_caveats(Report& report, const Machine& machine) {
   };
   warn_of([](const Result& each) { return is_contended(each.record); },
           "shared the GPU with another process, and only the table of cases shows such times");
+  warn_of(
+      [](const Result& each) {
+        return each.side != Side::foreign && each.at("medians", "total").size() == 1;
+      },
+      "had only one process, and so no interval");
   warn_of(was_throttled, "had samples during which the GPU was throttled");
   warn_of([](const Result& each) { return each.side == Side::emulated && each.status == "ok"; },
           "ran a GPU model's code on a CPU device, which counts as no GPU result");

@@ -33,7 +33,7 @@ struct Figure {
   std::string note{};
   /// Any more are left out, so that a report stays quick and small with hundreds of workloads.
   std::size_t most_pages = 2;
-  /// False if its rows give their own dates and commits.
+  /// False if its results do not tell its rows' dates and commits.
   bool is_dated = true;
 };
 

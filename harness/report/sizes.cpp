@@ -58,7 +58,12 @@ Json summarise(const Machine& machine, const Json& search) {
   return row;
 }
 
-void add_points(Block& block, const Json& search, const Json& summary) {
+void add_points(Block& block, const Machine& machine, const Json& search, const Json& summary) {
+  // A search's run has cases at the size from which it set out. They tell the caption how it was measured.
+  for (const auto& result : machine.results) {
+    if (result->workload == text_in(search, "workload") && member(*result->run, "id") == search["run"])
+      block.results.push_back(result.get());
+  }
   for (const Json& point : member(search, "points")) {
     if (amount(member(point, "bytes")) == 0) continue;
     Json& row = block.rows.emplace_back();
@@ -162,7 +167,8 @@ void add_sizes(Report& report, const Machine& machine) {
     const Json summary = summarise(machine, search);
     report.add("break-even", machine, summaries[summary["problem"]].emplace_back(summary));
     const std::string panel = to_text({summary["problem"], summary["variant"]});
-    add_points(searched[summary["workload"]][{summary["variant"] != "cuda", panel}], search, summary);
+    add_points(searched[summary["workload"]][{summary["variant"] != "cuda", panel}], machine, search,
+               summary);
   }
   if (!summaries.empty()) find_break_even(report, machine, summaries);
 
@@ -181,6 +187,8 @@ void add_sizes(Report& report, const Machine& machine) {
     if (!searched.contains(shelf[0]->workload)) figure.blocks.push_back(points_of(machine, *shelf[0]));
   }
   std::erase_if(figure.blocks, [](const Block& block) { return block.rows.empty(); });
+  figure.is_dated =
+      std::ranges::none_of(figure.blocks, [](const Block& block) { return block.results.empty(); });
   report.add(figure);
 }
 

@@ -106,7 +106,7 @@ class Collector {
 
   void take(const RunInfo& info) {
     Json record = store_.load_run(info);
-    take_searches(member(record, "break_even"));
+    take_searches(member(record, "break_even"), info);
     for (const char* bulky : {"planned", "break_even"}) record.erase(bulky);
     const auto run = std::make_shared<const Json>(std::move(record));
     if (!machine_.newest) machine_.newest = run;
@@ -127,11 +127,12 @@ class Collector {
   }
 
  private:
-  void take_searches(const Json& searches) {
+  void take_searches(const Json& searches, const RunInfo& info) {
     for (const Json& search : searches) {
       const Json key{member(search, "workload"), member(search, "problem"), member(search, "variant"),
                      member(search, "transfer")};
-      if (key[0].is_string() && searched_.insert(to_text(key)).second) machine_.searches.push_back(search);
+      if (key[0].is_string() && searched_.insert(to_text(key)).second)
+        machine_.searches.emplace_back(search)["run"] = info.id;
     }
   }
 
