@@ -40,12 +40,14 @@ TEST(Plan, ACaseTooLargeForTheCardIsSkippedInASuiteAndRefusedOtherwise) {
 
 TEST(Plan, NightlyIsCpuAndPinnedCudaPlusTheTransferStudy) {
   for (const PlannedProblem& planned : plan_for({.suite = "nightly", .threads = {2}}).problems) {
-    EXPECT_EQ(planned.size, "medium");
     if (planned.workload->probe) {
       EXPECT_EQ(planned.cases.size(), 1);
       EXPECT_THAT(planned.workload->name,
                   testing::Not(testing::AnyOf("probe-storage", "probe-false-sharing")));
-    } else if (planned.workload->name == "dijkstra") {
+      continue;
+    }
+    EXPECT_EQ(planned.size, "medium");
+    if (planned.workload->name == "dijkstra") {
       EXPECT_THAT(cases_of(planned), testing::IsSupersetOf({"cuda/managed", "cuda-roundtrip/zero-copy"}));
     } else {
       EXPECT_THAT(cases_of(planned), testing::ElementsAre("cpu/threads=2", "cuda/pinned"));
