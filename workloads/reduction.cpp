@@ -1,4 +1,5 @@
 // Reductions at each level of a three-deep loop nest: a test of compilers as much as of speed.
+#include "harness/measure/executors.hpp"
 #include "harness/workload.hpp"
 #include "kernels/reduction/passes.hpp"
 #include "workloads/reduction_input.hpp"
@@ -57,14 +58,14 @@ struct Reduction : Problem {
       layout.items() == 0 ? declare(std::identity{})
                           : declare([&](std::size_t all) { return PerItem{all / nest.gangs}; });
     });
-    cub_storage = layout.device_scratch<std::byte>("CUB's storage", std::size_t{1} << 20);
+    storage = layout.device_scratch<std::byte>("storage", reduction::kStorageBytes);
   }
 
   reduction::Nest nest;
   Array<const std::byte> values;
   Array<std::byte> totals;
   Array<std::byte> scratch;
-  Array<std::byte> cub_storage;
+  Array<std::byte> storage;
 
   void fill(const Request& request, HostArrays& arrays) const override {
     reduction::with_type(nest.type, [&]<class T>(T) {
@@ -103,12 +104,26 @@ struct Reduction : Problem {
     return answer;
   }
 
-  reduction::Job job(Context& context) const {
-    reduction::Job part{nest, context[values].data(), context[totals].data(), context[scratch].data()};
+  reduction::Job job(Context& context, std::span<std::byte> results, void* room = nullptr) const {
+    reduction::Job part{nest, context[values].data(), results.data(), room};
     part.gangs = context[values].size() / (nest.workers * nest.lanes * nest.element_bytes());
     return part;
   }
+
+  reduction::Job job(Context& context) const {
+    return job(context, context[totals], context[scratch].data());
+  }
 };
+
+void run_directives(const Reduction& p, Context& c) {
+  const Routine<reduction::Job> routine{p.nest.operation == Operation::sum ? "reduction"
+                                                                           : "reduction-others"};
+  c.loops().call(routine, p.job(c, p.nest.reduces(Level::gang) ? c.host(p.totals) : c[p.totals]));
+}
+
+void run_opencl(const Reduction& p, Context& c) {
+  reduction::opencl(p.job(c, c[p.totals]), c[p.storage], c.loops());
+}
 
 Parameter one_of(std::string name, std::string help, const char* fallback, const auto& choices) {
   Parameter parameter{.name = std::move(name), .help = std::move(help), .fallback = fallback};
@@ -143,8 +158,11 @@ const Registration registration({
                                                    Context& c) { reduction::cuda(p.job(c), c.stream()); }),
                  gpu_variant<Reduction>("cub",
                                         [](const Reduction& p, Context& c) {
-                                          reduction::cub(p.job(c), c[p.cub_storage], c.stream());
-                                        })},
+                                          reduction::cub(p.job(c), c[p.storage], c.stream());
+                                        }),
+                 model_variant(ProgrammingModel::openacc, computation<Reduction>(run_directives)),
+                 model_variant(ProgrammingModel::omp_target, computation<Reduction>(run_directives)),
+                 model_variant(ProgrammingModel::opencl, computation<Reduction>(run_opencl))},
 });
 
 }  // namespace

@@ -41,7 +41,8 @@ struct alignas(kTile) Block {
 
 /// `count` pixels of one row, from `column` on, go to the block from `offset` on.
 template <int kIsWide, int kIsBilinear>
-void find_stokes(const Batch& batch, unsigned line, int column, int count, Block& block, int offset) {
+void find_stokes(const Batch& batch, unsigned line, int column, int count, Block& __restrict block,
+                 int offset) {
   Format format = batch.format;
   format.is_wide = kIsWide;
   format.is_bilinear = kIsBilinear;
@@ -50,7 +51,6 @@ void find_stokes(const Batch& batch, unsigned line, int column, int count, Block
   const int end = std::min(count, format.columns - kIsBilinear - column);
   const std::uint8_t* const raw = batch.raw;
   const PolarizationPlace start = polarization_place(format, column + first, line);
-#pragma GCC ivdep
   for (int k = 0; k < end - first; ++k) {
     block.set(offset + first + k, polarization_stokes(raw, format, start.at + Index{k} * kStep,
                                                       kIsBilinear != 0 ? start.x + k : 0, start.y));
@@ -109,7 +109,7 @@ void run_part(const Batch& batch, Index first, Index end, bool streaming) {
   const int columns = batch.format.columns;
   auto line = static_cast<unsigned>(first / columns);
   auto column = static_cast<int>(first % columns);
-  Block block{};
+  Block block{};  // NOLINT(misc-const-correctness): the finders fill it.
   for (; first < end; first += kBlock) {
     const auto size = static_cast<int>(std::min<Index>(kBlock, end - first));
     for (int filled = 0; filled < size;) {
@@ -144,7 +144,7 @@ void cpu(const Batch& batch) {
   constexpr Index kMostCachedPixelsPerThread = 1 << 17;
   constexpr Index kLongestPart = 1 << 16;
   const Index pixels = batch.pixels();
-  const Index share = divide_up<Index>(pixels, omp_get_max_threads());
+  const auto share = divide_up<Index>(pixels, omp_get_max_threads());
   const bool streaming = share > kMostCachedPixelsPerThread && batch.has_results_aligned_to(kCacheLine);
   const Index part = round_up(divide_up(share, divide_up(share, kLongestPart)), kCacheLine);
 #pragma omp parallel for schedule(dynamic) if (pixels >= kLeastForThreads)

@@ -39,14 +39,15 @@ template <class Reduce, class Value = Reduce::Value>
 void reduce_run(const void* from, std::size_t count, std::size_t /*pitch*/, std::size_t /*columns*/,
                 void* to) {
   constexpr std::size_t kStep = kStepBytes / sizeof(Value);
+  constexpr std::size_t kAhead = kPrefetchBytes / sizeof(Value);
   const auto* values = static_cast<const Value*>(from);
   Value total = Reduce::identity();
   if (count >= kStep) {
     alignas(kStepBytes) Value totals[kStep];
     std::ranges::fill(totals, total);
     for (; count >= kStep; count -= kStep, values += kStep) {
-      hwy::Prefetch(values + kPrefetchBytes / sizeof(Value));
-      hwy::Prefetch(values + kPrefetchBytes / sizeof(Value) + kStep / 2);
+      hwy::Prefetch(values + kAhead);
+      hwy::Prefetch(values + kAhead + kStep / 2);
       absorb<Reduce, kStep>(totals, values);
     }
     total = halve<Reduce, kStep>(totals);

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "kernels/runtime/loops.hpp"
 #include "kernels/runtime/portability.hpp"
 
 namespace warpmark::reduction {
@@ -138,7 +139,10 @@ void with_reducer(const Nest& nest, auto&& use) {
 void reference(const Job& job);
 void cpu(const Job& job);
 void cuda(const Job& job, Stream stream);
-/// CUB is also given `storage` of its own.
+
+/// The `storage` that these two need beside the job's scratch.
+inline constexpr std::size_t kStorageBytes = std::size_t{2} << 20;
 void cub(const Job& job, std::span<std::byte> storage, Stream stream);
+void opencl(const Job& job, std::span<std::byte> storage, Loops& loops);
 
 }  // namespace warpmark::reduction

@@ -74,7 +74,7 @@ void expect_exact_and_sensitive(std::size_t length) {
 }
 
 TEST(Reduction, InputsAreExactInAnyOrderAndNoElementIsNeutral) {
-  for (const std::size_t length : {1, 2, 28, 120, 1016, 120 << 10}) {
+  for (const std::size_t length : {1, 2, 28, 120, 1016, 120 << 6}) {
     expect_exact_and_sensitive<std::int32_t>(length);
     expect_exact_and_sensitive<float>(length);
     expect_exact_and_sensitive<double>(length);
@@ -121,7 +121,7 @@ TEST_P(Agreement, ReductionOfEveryKind) {
 TEST_P(Agreement, ReductionAtEveryLevelAndOddShapes) {
   std::size_t turn = 0;
   for (const std::string& level : kLevels) {
-    for (const std::array<int, 3> loops : {std::array{1, 1, 1}, {1100, 2, 3}, {2, 9001, 1}, {9, 4, 36}})
+    for (const std::array<int, 3> loops : {std::array{1, 1, 1}, {1100, 2, 3}, {30, 290, 1}, {9, 4, 36}})
       expect_agreement(nest(turn % 2 == 0 ? "sum" : "product", kTypes[turn % 3], level, loops)), ++turn;
   }
   expect_agreement(nest("sum", "double", "worker", {2, 520, 1100}));

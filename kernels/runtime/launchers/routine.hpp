@@ -1,5 +1,5 @@
 // Lets a family's `openacc.cpp` or `omp_target.cpp` offer a function to `Loops::call`. Each is a module by
-// itself.
+// itself, as is an `openacc-PART.cpp`, for which `FAMILY-PART` takes the place of the family's name.
 #pragma once
 
 #include <functional>
