@@ -25,19 +25,20 @@ std::string way_of(const PlannedProblem& planned, const Case& each) {
 
 bool is_timed(const Task& task) { return task.status == Status::ok && !task.processes.empty(); }
 
-/// With its setup, in a process that has already started its side.
-double first_run_seconds(const Task& task) {
-  std::vector<double> seconds;
-  for (const Measurement& each : task.processes) seconds.push_back(each.first_seconds);
-  return median(seconds);
+double median_of(const Task& task, double Measurement::* figure) {
+  std::vector<double> values(task.processes.size());
+  std::ranges::transform(task.processes, values.begin(), figure);
+  return median(values);
 }
+
+/// With its setup, in a process that has already started its side.
+double first_run_seconds(const Task& task) { return median_of(task, &Measurement::first_seconds); }
 
 /// What a first call costs in a fresh process beyond what it costs in a used one: the context, and loading
 /// kernels and libraries.
 double start_seconds(const Task& in_fresh_process, const Task& next) {
-  std::vector<double> contexts;
-  for (const Measurement& each : in_fresh_process.processes) contexts.push_back(each.context_seconds);
-  return median(contexts) + std::max(first_run_seconds(in_fresh_process) - first_run_seconds(next), 0.0);
+  return median_of(in_fresh_process, &Measurement::context_seconds) +
+         std::max(first_run_seconds(in_fresh_process) - first_run_seconds(next), 0.0);
 }
 
 /// One GPU case, followed through the sizes.
@@ -53,6 +54,7 @@ struct Contender {
 
   [[nodiscard]] std::vector<SizePoint> points() const {
     std::vector<SizePoint> all;
+    all.reserve(sizes.size());
     for (const auto& [size, point] : sizes) all.push_back(point);
     for (SizePoint& point : all) point.first_call += start_seconds;
     return all;

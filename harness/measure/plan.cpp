@@ -76,7 +76,7 @@ class Planner {
   /// The user's settings, each with the rest of one of a probe's surveys.
   [[nodiscard]] std::vector<std::vector<Setting>> sweeps(const Workload& workload,
                                                          const std::vector<Setting>& settings) const {
-    if (!is_survey()) return {settings};
+    if (!is_survey() || !workload.probe) return {settings};
     std::vector<std::vector<Setting>> all;
     for (const Names& survey : workload.probe->surveys) {
       // Of two settings of a key the first counts.

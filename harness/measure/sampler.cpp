@@ -111,7 +111,8 @@ Json Sampler::energy() {
   reset();
   if (executor_->needs_reset()) trial.reset = reset;
   Json energy = measure_energy(trial);
-  return check() ? energy : Json();
+  if (!check()) return nullptr;
+  return energy;
 }
 
 void Sampler::sample(bool with_copies) {

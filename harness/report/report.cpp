@@ -21,7 +21,9 @@ std::string join_known(Names parts, std::string_view separator) {
 std::string framed(std::string_view before, const Json& object, const char* key,
                    std::string_view after = "") {
   const Json& value = member(object, key);
-  return value.is_null() || value == "" ? "" : fmt::format("{}{}{}", before, plain_text(value), after);
+  return value.is_null() || plain_text(value).empty()
+             ? ""
+             : fmt::format("{}{}{}", before, plain_text(value), after);
 }
 
 std::string gpu_of(const Json& run) {

@@ -33,7 +33,7 @@ class FalseSharing final : public Trial {
  private:
   static constexpr int kMostThreads = 1024;
 
-  std::uint64_t& counter(int thread) {
+  [[nodiscard]] std::uint64_t& counter(int thread) const {
     return elements_of<std::uint64_t>(counters_.bytes.subspan(thread * spacing_)).front();
   }
 
