@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "kernels/runtime/device.hpp"
+#include "kernels/runtime/launchers/module_math.hpp"
 #include "kernels/runtime/models.hpp"
 #include "kernels/runtime/stages.hpp"
 #include "kernels/runtime/unavailable.hpp"
@@ -145,6 +146,30 @@ TEST_P(Launchers, ScratchIsPoisonedAtItsFirstUseAndAtEachReset) {
       EXPECT_EQ(executor->results()[grid.sums][7], 3);
     }
   }
+}
+
+template <class Real>
+void expect_exp_within_two_units(Real reach) {
+  using Limits = std::numeric_limits<Real>;
+  for (int i = -20'000; i <= 20'000; ++i) {
+    const Real x = reach * static_cast<Real>(i) / 20'011;
+    const Real exact = std::exp(x);
+    if (std::isinf(exact)) {
+      ASSERT_EQ(inline_exp(x), exact) << x;
+    } else {
+      ASSERT_LE(std::abs(inline_exp(x) - exact), 2 * (std::nextafter(exact, Limits::infinity()) - exact))
+          << x;
+    }
+  }
+  EXPECT_TRUE(std::isnan(inline_exp(Limits::quiet_NaN())));
+  EXPECT_EQ(inline_exp(-Limits::infinity()), 0);
+}
+
+TEST(ModuleMath, AgreesWithTheCLibrary) {
+  expect_exp_within_two_units(130.0F);
+  expect_exp_within_two_units(800.0);
+  EXPECT_EQ(inline_fmin(NAN, 2.0F), 2);
+  EXPECT_EQ(inline_fmax(-1.0F, NAN), -1);
 }
 
 INSTANTIATE_TEST_SUITE_P(Host, Launchers, testing::Values(std::nullopt), [](const auto&) { return "Cpu"; });

@@ -3,6 +3,7 @@
 
 #include "kernels/runtime/launchers/directives.hpp"
 #include "kernels/runtime/launchers/lane.hpp"
+#include "kernels/runtime/launchers/module_math.hpp"
 #include "kernels/runtime/launchers/table.hpp"
 
 namespace warpmark {
@@ -17,12 +18,9 @@ WARPMARK_BODY const Arguments& arguments_in(const LoopSlot& slot) {
   return *static_cast<const Arguments*>(static_cast<const void*>(slot.arguments));
 }
 
-// On the card GCC would call its C library for these.
-WARPMARK_BODY auto inline_fmin(auto a, auto b) { return a < b || b != b ? a : b; }
-WARPMARK_BODY auto inline_fmax(auto a, auto b) { return a > b || b != b ? a : b; }
-
 }  // namespace warpmark
 
+#define exp(x) warpmark::inline_exp(x)
 #define fmin warpmark::inline_fmin
 #define fmax warpmark::inline_fmax
 

@@ -10,6 +10,8 @@ namespace warpmark {
 namespace {
 
 constexpr unsigned kWarp = 32;
+/// Several times what a card holds at once, which evens out the teams' shares.
+constexpr Index kMostGroups = 1 << 12;
 constexpr unsigned kWarpsPerGroup = WARPMARK_LANES / kWarp;
 
 #pragma omp declare target
@@ -57,8 +59,7 @@ void* start(int device, Stream /*stream*/) {
 
 const warpmark::DirectiveModule* warpmark_directive_module() {
   using namespace warpmark;
-  static const DirectiveModule kModule{start, run_region, false,
-                                       getenv("XCAP") ? atoi(getenv("XCAP")) : 1 << 12};
+  static constexpr DirectiveModule kModule{start, run_region, false, kMostGroups};
   return &kModule;
 }
 

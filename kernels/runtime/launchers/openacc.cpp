@@ -1,8 +1,6 @@
 // Runs bodies as OpenACC regions, queued on a CUDA stream. A group is a gang.
 #include <openacc.h>
 
-#include <cstdlib>
-
 #include "kernels/runtime/launchers/module.hpp"
 
 namespace warpmark {
@@ -10,6 +8,8 @@ namespace {
 
 constexpr int kQueue = 1;
 constexpr int kWarp = 32;
+/// A gang's start costs more than a light body, so in a long loop each takes several tiles.
+constexpr Index kMostGroups = 1 << 15;
 constexpr int kWorkers = WARPMARK_LANES / kWarp;
 
 LoopSlot slot;
@@ -54,8 +54,7 @@ void* start(int device, Stream stream) {
 
 const warpmark::DirectiveModule* warpmark_directive_module() {
   using namespace warpmark;
-  static const DirectiveModule kModule{start, run_region, true,
-                                       getenv("XCAP") ? atoi(getenv("XCAP")) : 1 << 15};
+  static constexpr DirectiveModule kModule{start, run_region, true, kMostGroups};
   return &kModule;
 }
 
