@@ -32,7 +32,7 @@ class TshReader {
     return false;
   }
 
-  std::size_t count(std::size_t field, std::string_view what, std::int64_t least) const {
+  [[nodiscard]] std::size_t count(std::size_t field, std::string_view what, std::int64_t least) const {
     const std::int64_t value = table_.integer(field, fmt::format("the number of {}", what));
     const auto most = static_cast<std::int64_t>(std::min(bytes_, TriangleMesh::kMostTriangles));
     if (value < least || value > most) table_.fail("this file cannot hold {} {}", value, what);

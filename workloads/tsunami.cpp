@@ -169,11 +169,18 @@ class Tsunami : public Problem {
   }
 
   void draw_surface(const Solution& run, Picture& picture) const {
-    // A film that the wave left on a slope would stretch the colours to the height of the land.
-    double film = 0;
+    const auto stage = [&](std::size_t t) { return run.state(run.last_frame, t).stage; };
+    double deepest = 0;
     for (std::size_t t = 0; t < run.triangles(); ++t)
-      film = std::max(film, 2e-3 * run.depth(run.last_frame, t));
-    const auto is_wet = [&](std::size_t t) { return run.depth(run.last_frame, t) > film; };
+      deepest = std::max(deepest, run.depth(run.last_frame, t));
+    const auto is_wet = [&](std::size_t t) { return run.depth(run.last_frame, t) > 1e-4 * deepest; };
+    // A film that the wave left on a slope would stretch the colours to the height of the land.
+    plot::ColourScale scale{.label = "stage (m); land is grey"};
+    for (std::size_t t = 0; t < run.triangles(); ++t) {
+      if (run.depth(run.last_frame, t) <= 0.02 * deepest) continue;
+      scale.low = std::min(scale.low.value_or(stage(t)), stage(t));
+      scale.high = std::max(scale.high.value_or(stage(t)), stage(t));
+    }
     const auto corners = [&](std::size_t t) {
       plot::Panel::Triangle triangle;
       for (int i = 0; i < 3; ++i) triangle[i] = {run.corner(t, i).x, run.corner(t, i).y};
@@ -185,9 +192,8 @@ class Tsunami : public Problem {
     picture.panel(fmt::format("Surface at {:.6g} s", run.clock.time), "x (m)", "y (m)")
         .mesh(run.triangles(), corners, [&](std::size_t t) { return is_wet(t) ? NAN : 0.7; },
               {.palette = plot::Palette::grey, .low = 0, .high = 1})
-        .mesh(run.triangles(), corners,
-              [&](std::size_t t) { return is_wet(t) ? run.state(run.last_frame, t).stage : NAN; },
-              {.label = "stage (m); land is grey", .clips_outliers = true})
+        .mesh(
+            run.triangles(), corners, [&](std::size_t t) { return is_wet(t) ? stage(t) : NAN; }, scale)
         .markers(markers);
   }
 
@@ -214,10 +220,10 @@ const Registration registration({
     .name = "tsunami",
     .summary = "Shallow water on triangles, with wetting, drying and friction",
     .unit = "tri-stages",
-    .accuracy =
-        {.precision = "float64",
-         .tolerance = kTolerance,
-         .ties = "where shorelines amplify rounding, values may agree in the mean if the last step replays"},
+    .accuracy = {.precision = "float64",
+                 .tolerance = kTolerance,
+                 .ties =
+                     "where rounding is amplified, a run may differ 100 times as much as a nudged twin does"},
     .parameters =
         {{.name = "case",
           .help = "a seeded ocean, two dam breaks, a bowl that sloshes, or a lake at rest",

@@ -48,11 +48,7 @@ WARPMARK_SHARED double stable_step(const Scheme& scheme, double urgency) {
   return fmin(kLongestStep, scheme.cfl / sqrt(urgency));
 }
 
-enum class Progress : std::int32_t {
-  running,
-  finished,
-  halted
-};  // NOLINT(performance-enum-size): no padding.
+enum class Progress : std::uint8_t { running, finished, halted };
 
 struct Clock {
   double time = 0;

@@ -14,6 +14,8 @@ namespace warpmark::tsunami {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+/// Amplified rounding varies widely from one run to the next.
+constexpr double kMargin = 100;
 
 double distance(double a, double b) { return std::isfinite(a - b) ? std::abs(a - b) : kInfinity; }
 
@@ -168,9 +170,7 @@ double gauge_drift(const Solution& got, const Solution& expected, double least_s
 }
 
 Fault compare_means(const Solution& got, const Solution& expected, const Scales& scales, double sensitivity) {
-  // Amplified rounding varies widely from one run to the next, and a single place drifts further than the
-  // mean.
-  constexpr double kMargin = 1000;
+  // A single place drifts further than the mean.
   constexpr double kLocalMargin = 100;
   const double allowed = std::fmin(1e-2, std::fmax(1e-9, kMargin * sensitivity));
   const Drift drift(got, expected, scales);
@@ -239,7 +239,7 @@ Fault Judge::compare_opening(const HostArrays& inputs, std::int64_t steps) const
       .fault;
 }
 
-double Judge::measure_sensitivity(const HostArrays& inputs, const HostArrays& expected) const {
+Judge::Sensitivity Judge::measure_sensitivity(const HostArrays& inputs, const HostArrays& expected) const {
   // Far more than rounding, so that any threshold that rounding could tip is likely to be tipped.
   constexpr double kNudge = 1e-13;
   const Solution wanted(model_, inputs, expected);
@@ -253,8 +253,10 @@ double Judge::measure_sensitivity(const HostArrays& inputs, const HostArrays& ex
   HostArrays nudged = inputs;
   nudged.buffers[model_.arrays.first_stage.index] = {std::as_writable_bytes(std::span(stages)), {}};
   const HostArrays twin = run_apart(model_, nudged, trusted_);
-  const Drift drift(Solution(model_, inputs, twin), wanted, Scales(wanted));
-  return drift.difference / drift.motion;
+  const Solution other(model_, inputs, twin);
+  const Scales scales(wanted);
+  const Drift drift(other, wanted, scales);
+  return {compare_values(other, wanted, scales).error, drift.difference / drift.motion};
 }
 
 Judgement Judge::operator()(const HostArrays& got, const HostArrays& expected) const {
@@ -264,15 +266,15 @@ Judgement Judge::operator()(const HostArrays& got, const HostArrays& expected) c
   const Solution wanted(model_, got, expected);
   const Scales scales(wanted);
   Judgement values = compare_values(run, wanted, scales);
-  if (!model_.keeps_last_step) return values;
-
-  Judgement last_step = check_last_step(model_, got, scales);
+  Judgement last_step = model_.keeps_last_step ? check_last_step(model_, got, scales) : Judgement{};
   if (last_step.fault) return last_step;
   if (!values.fault) return {std::max(values.error, last_step.error)};
+
   if (!sensitivity_) sensitivity_ = measure_sensitivity(got, expected);
-  const Fault drifted = compare_means(run, wanted, scales, *sensitivity_);
+  if (values.error > kMargin * sensitivity_->worst || values.error == kInfinity) return values;
+  const Fault drifted = compare_means(run, wanted, scales, sensitivity_->mean);
   if (drifted) return {values.error, fmt::format("{}; {}", *values.fault, *drifted)};
-  return {last_step.error, std::nullopt, values.drifted};
+  return {model_.keeps_last_step ? last_step.error : values.error, std::nullopt, values.drifted};
 }
 
 }  // namespace warpmark::tsunami

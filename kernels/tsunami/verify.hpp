@@ -1,9 +1,9 @@
 // Judges a run against the expected one.
 //
-// Most runs agree in every value to rounding. Thin films at a shoreline can amplify it, so a run that keeps
-// its last step may instead agree in the mean, as closely as a twin of the expected run does from a nudged
-// start. Such a run is always held to rounding where nothing can have amplified it: in its volume, and in its
-// last step, which the reference replays from the run's own state.
+// Most runs agree in every value to rounding. The limiter amplifies it slowly and thin films at a shoreline
+// quickly, so a run may instead agree about as closely as a twin of the expected run does from a nudged
+// start. One that keeps its last step is also held to rounding where nothing can have amplified it: in its
+// volume, and in that step, which the reference replays from the run's own state.
 #pragma once
 
 #include <optional>
@@ -22,7 +22,7 @@ struct Judgement {
   /// The largest of the errors that are held to the tolerance.
   double error = 0;
   Fault fault{};
-  /// Values that agree only in the mean.
+  /// Values beyond the tolerance.
   std::size_t drifted = 0;
 };
 
@@ -42,12 +42,18 @@ class Judge {
   [[nodiscard]] Fault compare_opening(const HostArrays& inputs, std::int64_t steps) const;
 
  private:
-  [[nodiscard]] double measure_sensitivity(const HostArrays& inputs, const HostArrays& expected) const;
+  /// The twin's largest error, and its mean one as a share of the mean motion.
+  struct Sensitivity {
+    double worst;
+    double mean;
+  };
+
+  [[nodiscard]] Sensitivity measure_sensitivity(const HostArrays& inputs, const HostArrays& expected) const;
 
   const Model& model_;
   Variant trusted_;
-  /// The twin's drift. It costs a run, so it is found once, and only if it is needed.
-  mutable std::optional<double> sensitivity_;
+  /// It costs a run, so it is found once, and only if it is needed.
+  mutable std::optional<Sensitivity> sensitivity_;
 };
 
 }  // namespace warpmark::tsunami

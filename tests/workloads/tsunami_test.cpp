@@ -235,8 +235,8 @@ TEST(TsunamiCheck, HoldsAWetRunToRounding) {
 
 TEST(TsunamiCheck, AllowsNoDriftOnAShoreThatAmplifiesNothing) {
   const Instance shore = beach({"frames=2", "manning=0.04"});
-  EXPECT_THAT(fault_after(shore, "frames", 3, 1e-5), HasSubstr("the water drifts"));
-  EXPECT_THAT(fault_after(shore, "series", 3, 1e-5), HasSubstr("a gauge drifts"));
+  EXPECT_THAT(fault_after(shore, "frames", 3, 1e-8), HasSubstr("in frame 1, triangle 3"));
+  EXPECT_THAT(fault_after(shore, "series", 3, 1e-8), HasSubstr("series[3]"));
 }
 
 // Without friction the film at the front of a long dam break amplifies rounding to 1e-4.
