@@ -45,15 +45,16 @@ struct Grid {
 class Launchers : public testing::TestWithParam<std::optional<ProgrammingModel>> {
  protected:
   void SetUp() override {
+    const std::optional<ProgrammingModel> model = GetParam();
+    if (!model) return;
     try {
-      if (GetParam()) select_device_for(*GetParam(), 0);
+      select_device_for(*model, 0);
     } catch (const NoDevice& absent) {
       GTEST_SKIP() << absent.what();
     } catch (const Unavailable& reason) {
       GTEST_SKIP() << reason.what();
     }
-    if (const auto reason = why_not_installed(GetParam().value_or(ProgrammingModel::cuda), true))
-      GTEST_SKIP() << *reason;
+    if (const auto reason = why_not_installed(*model, true)) GTEST_SKIP() << *reason;
   }
 
   static std::unique_ptr<Executor> resident_executor(const Grid& grid) {

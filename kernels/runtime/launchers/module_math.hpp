@@ -32,6 +32,7 @@ WARPMARK_BODY Real inline_exp(Real x) {
   // Beyond this the result is zero or infinite.
   constexpr Real kReach = kIsFloat ? 110 : 760;
   // The logarithm of 2 in two parts, the first so short that its multiples are exact.
+  // NOLINTNEXTLINE(modernize-use-std-numbers)
   constexpr Real kHigh = kIsFloat ? 0x1.62ep-1 : 0x1.62e42feep-1;
   constexpr Real kLow = kIsFloat ? 0x1.0bfbe8p-15 : 0x1.a39ef35793c76p-33;
   if (isnan(x)) return x;
