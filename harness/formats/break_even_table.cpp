@@ -9,7 +9,7 @@
 namespace warpmark {
 namespace {
 
-constexpr std::string_view kRow = "  {:<20}{:<40}{:<40}{:>7}{:>11}\n";
+constexpr std::string_view kRow = "  {:<24}{:<38}{:<38}{:>7}{:>11}\n";
 
 std::string size_cell(const Json& entry, const char* call) {
   const Json& crossing = entry[call];
@@ -40,7 +40,9 @@ std::string format_break_even(const Json& entries) {
                       fmt::format("wins a first call ({} to start)", format_seconds(entry["start_seconds"])),
                       "steady", "first call");
     }
-    text += fmt::format(kRow, plain_text(entry["variant"]) + " " + plain_text(entry["transfer"]) + " ",
+    text += fmt::format(kRow,
+                        fmt::format("{}{} {} ", plain_text(entry["variant"]),
+                                    entry["on_gpu"] == true ? "" : " (CPU)", plain_text(entry["transfer"])),
                         size_cell(entry, "steady") + " ", size_cell(entry, "first_call"),
                         uses_cell(entry["reuses"]), uses_cell(entry["first_call_reuses"]));
   }

@@ -46,6 +46,8 @@ struct Contender {
   std::string way;
   std::string variant;
   Transfer transfer;
+  /// Not so for OpenCL on a CPU.
+  bool on_gpu;
   /// Without the cost of starting, which `points` adds.
   std::map<std::int64_t, SizePoint> sizes{};
   double start_seconds = 0;
@@ -80,7 +82,8 @@ class Search {
       if (!is_timed(task) || !is_timed(usual.tasks[each.compute]) || task.variant->name == kReference)
         continue;
       if (task.transfer) {
-        contenders_.push_back({way_of(usual, each), task.variant->name, *task.transfer});
+        contenders_.push_back(
+            {way_of(usual, each), task.variant->name, *task.transfer, task.processes.front().on_gpu});
       } else {
         baselines_.push_back(way_of(usual, each));
       }
@@ -232,7 +235,7 @@ class Search {
   [[nodiscard]] bool fits(std::int64_t size) const {
     const auto problem = usual_.workload->make(line_.request_at(size));
     const Layout& layout = problem->layout;
-    return !gpu_.why_no_room(layout) &&
+    return !(gpu_.info && gpu_.why_no_room(layout)) &&
            !why_no_host_memory(static_cast<double>(2 * layout.bytes() + layout.host_bytes()));
   }
 
@@ -277,6 +280,7 @@ class Search {
             {"problem", problem_name(*usual_.workload, fixed, "")},
             {"variant", each.variant},
             {"transfer", name_of(each.transfer)},
+            {"on_gpu", each.on_gpu},
             {"varied", line_.varied()},
             {"steady", crossing(Call::steady)},
             {"first_call", crossing(Call::first)},

@@ -129,6 +129,7 @@ class Collector {
  private:
   void take_searches(const Json& searches, const RunInfo& info) {
     for (const Json& search : searches) {
+      if (member(search, "on_gpu") == false) continue;
       const Json key{member(search, "workload"), member(search, "problem"), member(search, "variant"),
                      member(search, "transfer")};
       if (key[0].is_string() && searched_.insert(to_text(key)).second)

@@ -35,7 +35,7 @@ class Cutter {
 
   static void make_set(std::vector<int>& ring) {
     std::ranges::sort(ring);
-    ring.erase(std::unique(ring.begin(), ring.end()), ring.end());
+    ring.erase(std::ranges::unique(ring).begin(), ring.end());
   }
 
   /// Returns whether they fit.

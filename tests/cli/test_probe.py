@@ -106,6 +106,18 @@ def test_gpu_break_even_agrees_with_its_own_points(warpmark, gpu):
     assert json.loads(warpmark("export").stdout)["run"]["break_even"] == [entry]
 
 
+def test_break_even_searches_both_ways_within_its_budget(warpmark, checks):
+    if checks["opencl"]["status"] != "ok":
+        pytest.skip(checks["opencl"]["detail"])
+    line = "run triad --break-even --set n=4096 --variant opencl --transfer pageable --rounds 1 --budget 3"
+    (entry,) = warpmark.json(line)["run"]["break_even"]
+    check_entry(entry)
+    sizes = [point["params"]["n"] for point in entry["points"]]
+    assert {64, 256, 1024, 4096} <= set(sizes)
+    assert entry["limit"] == "time"
+    assert entry["reuses_at_bytes"] == 12 * 4096
+
+
 def check_entry(entry):
     points = entry["points"]
     assert [p["bytes"] for p in points] == sorted({p["bytes"] for p in points})
