@@ -135,6 +135,7 @@ TEST(Tsunami, TheHilbertOrderMovesFromNeighbourToNeighbour) {
 
 /// Passes everything on to `inner`, but for one bug: a loop stops a triangle short, or a minimum is a little
 /// off.
+// NOLINTNEXTLINE(misc-multiple-inheritance): the other two are interfaces.
 class Buggy final : public Context, private Loops, private StageWatcher {
  public:
   Buggy(Context& inner, std::string_view body) : inner_(inner), body_(body) { watch(this); }
