@@ -87,7 +87,7 @@ def test_directives_never_stand_in_on_the_host(warpmark, directives, checks):
         assert "GPU" in case["reason"]
 
 
-def test_list_and_doctor_say_how_to_get_a_missing_model(warpmark, tmp_path):
+def test_list_and_doctor_say_how_to_get_a_missing_model(warpmark, tmp_path, checks):
     # A program that has lost its modules, on a machine with no OpenCL driver.
     (tmp_path / "bin").mkdir()
     libraries = warpmark.path.parents[1] / "lib"
@@ -98,7 +98,9 @@ def test_list_and_doctor_say_how_to_get_a_missing_model(warpmark, tmp_path):
         assert found[name]["status"] == "missing"
         assert re.search("offload-nvptx|CUDA toolkit", found[name]["detail"])
     assert "openacc*, omp-target*" in warpmark("list triad", env=env).stdout
-    assert "install" in warpmark.refusal("solve triad --set n=9 --variant opencl", env=env)
+    # On a GPU node OpenCL has drivers that this environment does not hide.
+    if checks["gpu"]["status"] != "ok":
+        assert "install" in warpmark.refusal("solve triad --set n=9 --variant opencl", env=env)
 
 
 def test_each_run_holds_the_lines_that_each_model_needed(warpmark):
