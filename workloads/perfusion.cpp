@@ -90,7 +90,12 @@ class Perfusion : public Problem {
                                                        : 4 * frames * frames * frames / 3;
     if (supply_ == Supply::blended) operations += 2 * frames * static_cast<double>(count_cubes(scan_.grid));
     const auto voxels = static_cast<double>(scan_.voxels);
-    return {.bytes = static_cast<double>(layout.bytes()), .operations = voxels * operations, .units = voxels};
+    // The products run on tensor cores, whose rate for halves is that for bfloat16.
+    const bool decomposes = model.method == Method::ssvd && supply_ != Supply::shared;
+    return {.bytes = static_cast<double>(layout.bytes()),
+            .operations = voxels * operations,
+            .units = voxels,
+            .arithmetic = decomposes ? "fp32" : "gemm_bf16"};
   }
 
   void run_on_host(Context& context, auto pick, auto deconvolve) const {

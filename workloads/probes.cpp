@@ -16,6 +16,7 @@ constexpr std::int64_t kGiB = 1 << 30;
 struct Definition {
   const char* name;
   const char* summary;
+  int version = 1;
   const char* unit;
   const char* variant;
   bool on_gpu = true;
@@ -27,6 +28,7 @@ struct Definition {
 Registration add(const Definition& probe) {
   return Registration({.name = probe.name,
                        .summary = probe.summary,
+                       .version = probe.version,
                        .unit = probe.unit,
                        .accuracy = kProbeAccuracy,
                        .parameters = probe.parameters,
@@ -108,6 +110,7 @@ struct Calculation {
 const Registration host_rates = add({
     .name = "probe-host-arithmetic",
     .summary = "the CPU's vector arithmetic",
+    .version = 2,
     .unit = "Gop",
     .variant = "cpu",
     .on_gpu = false,

@@ -80,19 +80,28 @@ std::uint64_t integer_grain(int one) {
                     [&](auto chain) HWY_ATTR { return hn::Min(hn::Add(chain, ones), far); });
 }
 
+/// The SAD of a small number from one is one less, so the chains count down with no addition to compete for
+/// the SAD's port. Returns how far they end from where they started.
 std::uint64_t byte_sad_grain(int one) {
+  constexpr std::size_t kDescent = 128;
   const Words tag;
   const hn::Repartition<std::uint8_t, Words> pixels;
-  auto lit = hn::BitCast(pixels, hn::Set(tag, static_cast<std::uint64_t>(one)));
-  return run_chains(tag, hn::Lanes(pixels), [&](auto chain) HWY_ATTR {
-  // Keeps the compiler from taking the SAD only once, and costs no instruction.
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
-    asm volatile("" : "+v"(lit.raw));
-#else
-    asm volatile("" : "+m"(lit));
-#endif
-    return hn::Add(chain, motion::HWY_NAMESPACE::sad_of_eights(lit, hn::Zero(pixels)));
-  });
+  const auto ones = hn::BitCast(pixels, hn::Set(tag, static_cast<std::uint64_t>(one)));
+  std::array<hn::Vec<Words>, kChains> chains;
+  for (std::size_t c = 0; c < kChains; ++c) chains[c] = hn::Set(tag, c);
+  for (std::size_t round = 0; round < kArithmeticGrain / (kChains * kDescent * hn::Lanes(pixels)); ++round) {
+#pragma GCC unroll 12
+    for (auto& chain : chains) chain = hn::Add(chain, hn::Set(tag, kDescent));
+    for (std::size_t i = 0; i < kDescent; ++i) {
+#pragma GCC unroll 12
+      for (auto& chain : chains)
+        chain = motion::HWY_NAMESPACE::sad_of_eights(hn::BitCast(pixels, chain), ones);
+    }
+  }
+  std::uint64_t distance = 0;
+#pragma GCC unroll 12
+  for (std::size_t c = 0; c < kChains; ++c) distance += hn::GetLane(chains[c]) ^ c;
+  return distance;
 }
 
 #endif

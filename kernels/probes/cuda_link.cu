@@ -1,13 +1,13 @@
 // The link between host and card, and what preparing host memory for it costs.
 #include "kernels/probes/device_trial.cuh"
 #include "kernels/probes/host_pattern.hpp"
-#include "kernels/runtime/pages.hpp"
 
 namespace warpmark::probes {
 namespace {
 
 using Word = std::uint32_t;
 constexpr std::size_t kPage = 4096;
+constexpr std::size_t kPageWords = kPage / sizeof(Word);
 
 Buffer allocate_paged(std::size_t bytes) {
   if (gpu::device_attribute(cudaDevAttrConcurrentManagedAccess) == 0) {
@@ -34,7 +34,10 @@ class LinkTransfer final : public DeviceTrial {
 
   void prepare() override {
     // The driver remembers pages that bounce, and stops moving them.
-    if (memory_ == HostMemory::managed) place_host_sides();
+    if (memory_ == HostMemory::managed) {
+      place_host_sides();
+      unfetched_pages_ = divide_up(fetched_.host.bytes.size(), kPage);
+    }
     if (sends_) clear(sent_.device);
     // New values take the place of poisoning the host's side.
     if (fetches_)
@@ -49,7 +52,7 @@ class LinkTransfer final : public DeviceTrial {
       queue_moves(sends_ ? in : out, sends_ && fetches_ ? out : Move{}, bytes_, stream());
     } else if (memory_ == HostMemory::managed) {
       if (sends_) queue_moves({data_of<Word>(sent_.host), data_of<Word>(sent_.device)}, {}, bytes_, stream());
-      touch_pages(fetched_.host.bytes);
+      fetch_pages();
     } else {
       copy_explicitly();
     }
@@ -57,7 +60,8 @@ class LinkTransfer final : public DeviceTrial {
   }
 
   std::uint64_t count_errors() override {
-    const std::uint64_t errors = sends_ ? count_strays_on_device<Word>(sent_.device, salt_) : 0;
+    const std::uint64_t errors =
+        unfetched_pages_ + (sends_ ? count_strays_on_device<Word>(sent_.device, salt_) : 0);
     // A buffer that the host had read would be in its caches, which slows the next transfer into it.
     const bool is_mapped = fetches_ && (memory_ == HostMemory::pinned || memory_ == HostMemory::zero_copy);
     return errors + (is_mapped ? count_strays_on_device<Word>(fetched_.host, fetched_salt_)
@@ -79,6 +83,14 @@ class LinkTransfer final : public DeviceTrial {
     if (fetches_) fetched_.host = allocate(bytes_);
     write_pattern<Word>(sent_.host.bytes, salt_);
     if (memory_ == HostMemory::pageable) write_pattern<Word>(fetched_.host.bytes, salt_);
+  }
+
+  /// Reading one word of a page brings all of it home.
+  void fetch_pages() {
+    const std::span<const Word> words = elements_of<const Word>(fetched_.host.bytes);
+    for (std::size_t i = 0; i < words.size(); i += kPageWords) {
+      unfetched_pages_ -= words[i] == pattern<Word>(i, fetched_salt_) ? 1 : 0;
+    }
   }
 
   void copy_explicitly() {
@@ -114,6 +126,7 @@ class LinkTransfer final : public DeviceTrial {
   bool fetches_;
   std::uint64_t salt_;
   std::uint64_t fetched_salt_;
+  std::uint64_t unfetched_pages_ = 0;
   int device_ = gpu::current_device();
   Ends sent_;
   Ends fetched_;
@@ -151,8 +164,6 @@ class PageLocking final : public Trial {
   Buffer existing_;
   Buffer locked_;
 };
-
-constexpr std::size_t kPageWords = kPage / sizeof(Word);
 
 __global__ void mark_pages(Word* words, std::size_t pages) {
   if (const std::size_t page = thread_number(); page < pages) ++words[page * kPageWords];

@@ -5,7 +5,6 @@
 
 #include "kernels/runtime/copy_meter.hpp"
 #include "kernels/runtime/device_executor.hpp"
-#include "kernels/runtime/pages.hpp"
 #include "kernels/runtime/stopwatch.hpp"
 
 namespace warpmark {
@@ -26,6 +25,15 @@ std::size_t items_per_chunk(const Layout& layout) {
   const std::size_t chunks = std::clamp<std::size_t>(layout.bytes() / kLeastChunkBytes, 2, kMostChunks);
   const std::size_t items = divide_up(layout.items(), chunks);
   return items > kItemAlignment ? round_up(items, kItemAlignment) : items;
+}
+
+/// Reading one byte of each page brings all of a migrated array home.
+void touch_pages(Bytes bytes) {
+  constexpr std::size_t kPage = 4096;
+  const volatile std::byte* memory = bytes.data();
+  for (std::size_t offset = 0; offset < bytes.size(); offset += kPage) {
+    [[maybe_unused]] const std::byte value = memory[offset];
+  }
 }
 
 class TransferExecutor final : public DeviceExecutor {
