@@ -13,7 +13,9 @@ def crossing(title: str, start: str) -> Column:
         size, largest = row[f"{start}_bytes"], row["largest_bytes"]
         if size is None:
             limit = f", for lack of {row['limit']}" if row["limit"] in ("memory", "time") else ""
-            return Cell("never", 1e30, f"tried up to {units.format_bytes(largest)}{limit}" if largest else "")
+            won = row[f"{start}_largest_win"]
+            text = f"only up to {units.format_bytes(won)}" if won else "never"
+            return Cell(text, 1e30, f"tried up to {units.format_bytes(largest)}{limit}" if largest else "")
         return Cell("every size tried" if row[f"{start}_at_smallest"] else units.format_bytes(size), size)
 
     return Column(title, cell)

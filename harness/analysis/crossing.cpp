@@ -18,6 +18,17 @@ std::optional<std::size_t> find_crossing(std::span<const SizePoint> points, Call
   return first < points.size() ? std::optional(first) : std::nullopt;
 }
 
+std::optional<double> largest_win(const Json& search, std::string_view call) {
+  std::optional<double> largest;
+  for (const Json& point : member(search, "points")) {
+    const Json& gpu = member(point, call == "steady" ? "total" : "first_call");
+    const Json& cpu = member(point, call == "steady" ? "cpu" : "cpu_first_call");
+    if (gpu.is_number() && gpu < cpu && member(point, "bytes").is_number())
+      largest = point["bytes"].get<double>();
+  }
+  return largest;
+}
+
 std::optional<std::int64_t> repaying_uses(const SizePoint& point, Call call) {
   if (lag(point, call) < 0) return 1;
   const double gain = point.cpu - point.compute;

@@ -27,6 +27,10 @@ enum class Call : std::uint8_t { steady, first };
 /// last.
 std::optional<std::size_t> find_crossing(std::span<const SizePoint> points, Call call);
 
+/// The bytes of the largest size at which the GPU won, in a stored search. `call` is `steady` or
+/// `first_call`.
+std::optional<double> largest_win(const Json& search, std::string_view call);
+
 /// The fewest uses of data that is sent once, and fetched once, at which the GPU wins; empty if none are
 /// enough.
 std::optional<std::int64_t> repaying_uses(const SizePoint& point, Call call);

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "harness/analysis/crossing.hpp"
 #include "harness/formats/units.hpp"
 #include "harness/formats/wrap.hpp"
 #include "harness/names.hpp"
@@ -13,8 +14,12 @@ constexpr std::string_view kRow = "  {:<24}{:<38}{:<38}{:>7}{:>11}\n";
 
 std::string size_cell(const Json& entry, const char* call) {
   const Json& crossing = entry[call];
-  if (crossing.is_null())
-    return fmt::format("never, up to {} ({})", format_bytes(entry["largest_bytes"]), text_in(entry, "limit"));
+  if (crossing.is_null()) {
+    const std::optional<double> won = largest_win(entry, call);
+    const std::string largest = format_bytes(entry["largest_bytes"]);
+    return won ? fmt::format("at {}, then not up to {}", format_bytes(*won), largest)
+               : fmt::format("never, up to {} ({})", largest, text_in(entry, "limit"));
+  }
   Names values;
   for (const Json& value : crossing["params"]) values.push_back(value.dump());
   return fmt::format("{} {} ({})", crossing["at_smallest"] == true ? "always, from" : "from",

@@ -5,6 +5,7 @@
 #include <set>
 #include <sstream>
 
+#include "harness/analysis/crossing.hpp"
 #include "harness/formats/units.hpp"
 #include "harness/report/report.hpp"
 
@@ -50,6 +51,7 @@ Json summarise(const Machine& machine, const Json& search) {
     const Json& crossing = member(search, start);
     row[fmt::format("{}_bytes", start)] = known(amount(member(crossing, "bytes")));
     row[fmt::format("{}_at_smallest", start)] = member(crossing, "at_smallest") == true;
+    row[fmt::format("{}_largest_win", start)] = or_null(largest_win(search, start));
     row[fmt::format("{}_params", start)] =
         member(crossing, "params").is_object() ? Json(to_text(crossing["params"])) : Json();
   }
