@@ -105,13 +105,23 @@ class Planner {
   }
 
   void add_problems(const Workload& workload, const Choices& choices) {
+    bool is_first = true;
     for (Request& request : expand_requests(workload, choices)) {
       PlannedProblem& planned = problem_for(workload, std::move(request));
       for (const Variant& variant : workload.variants) {
-        variant.on_gpu && !workload.probe ? add_gpu_cases(planned, variant)
-                                          : add_direct_cases(planned, variant, choices.size == 0);
+        if (!variant.on_gpu || workload.probe) {
+          add_direct_cases(planned, variant, choices.size == 0);
+        } else if (is_first || !is_brief(workload, variant) || !variants_.empty()) {
+          add_gpu_cases(planned, variant);
+        }
       }
+      is_first = false;
     }
+  }
+
+  [[nodiscard]] bool is_brief(const Workload& workload, const Variant& variant) const {
+    return plan_.suite != nullptr && plan_.suite->is_brief && variant.name != "cuda" &&
+           !workload.studies_transfers;
   }
 
   void add_named(const std::vector<Setting>& settings) {
@@ -206,10 +216,9 @@ class Planner {
     if (!is_selected(*planned.workload, variant)) return;
     for (std::size_t i = 0; i < kTransferNames.size(); ++i) {
       const auto transfer = static_cast<Transfer>(i);
-      const bool is_brief = plan_.suite != nullptr && plan_.suite->is_brief && variant.name != "cuda" &&
-                            !planned.workload->studies_transfers;
       const bool by_default =
-          !(is_brief || is_headline_only(*planned.workload)) || transfer == Transfer::pinned;
+          !(is_brief(*planned.workload, variant) || is_headline_only(*planned.workload)) ||
+          transfer == Transfer::pinned;
       if (transfers_.empty() ? by_default : has(transfers_, transfer))
         add_gpu_case(planned, variant, transfer);
     }

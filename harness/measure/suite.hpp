@@ -15,8 +15,7 @@ struct Suite {
   /// Only `cpu` and pinned `cuda`, except in workloads that study transfers.
   bool headline_only = false;
   Budget budget;
-  /// Only `cuda` runs under every transfer, and other GPU variants pinned; except where transfers are
-  /// studied.
+  /// GPU variants other than `cuda` run only pinned, on a first problem; except where transfers are studied.
   bool is_brief = false;
   /// It takes about half a second a case, for which the routine suites have no time.
   bool measures_energy = false;

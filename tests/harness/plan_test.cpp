@@ -55,6 +55,14 @@ TEST(Plan, NightlyIsCpuAndPinnedCudaPlusTheTransferStudy) {
   }
 }
 
+TEST(Plan, QuickRunsOtherGpuVariantsOnceAndPinned) {
+  const Plan plan = plan_for({.workloads = {"snn"}, .suite = "quick"});
+  EXPECT_THAT(cases_of(plan.problems.front()), testing::IsSupersetOf({"cuda/managed", "openacc/pinned"}));
+  EXPECT_THAT(cases_of(plan.problems.front()), testing::Not(testing::Contains("openacc/managed")));
+  EXPECT_THAT(cases_of(plan.problems.back()), testing::Contains("cuda/managed"));
+  EXPECT_THAT(cases_of(plan.problems.back()), testing::Not(testing::Contains("openacc/pinned")));
+}
+
 /// Gives each task three processes whose medians are 0.9, 1 and 1.2 times its entry in `seconds`.
 void pretend_measured(PlannedProblem& planned, const std::vector<double>& seconds) {
   ASSERT_EQ(planned.tasks.size(), seconds.size());
