@@ -10,8 +10,6 @@
 namespace warpmark {
 namespace {
 
-bool is_timed(const Task& task) { return task.status == Status::ok && !task.processes.empty(); }
-
 /// The process is the unit: every figure is the median of the processes' medians.
 double typical(const Task& task) { return median(task.medians()); }
 

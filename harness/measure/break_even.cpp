@@ -23,8 +23,6 @@ std::string way_of(const PlannedProblem& planned, const Case& each) {
   return each.name.substr(planned.name.size());
 }
 
-bool is_timed(const Task& task) { return task.status == Status::ok && !task.processes.empty(); }
-
 double median_of(const Task& task, double Measurement::* figure) {
   std::vector<double> values(task.processes.size());
   std::ranges::transform(task.processes, values.begin(), figure);
