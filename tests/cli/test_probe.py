@@ -38,7 +38,7 @@ def test_storage_is_probed_in_each_folder_and_leaves_nothing(warpmark, tmp_path)
     for folder in folders:
         folder.mkdir()
     options = ["--folder", folders[0], "--folder", folders[1].name]
-    cases = warpmark.json("probe storage --set bytes=2^20 --rounds 1", *options)["cases"]
+    cases = warpmark.json("probe storage --set bytes=2^20 --rounds 1 --commit a1", *options)["cases"]
     assert [(c["params"]["folder"], c["params"]["access"], c["status"]) for c in cases] == [
         (str(folder), access, "ok") for folder in folders for access in ("read", "write")
     ]
